@@ -10,6 +10,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=tblueprint,categories=tenure
 // +kubebuilder:subresource:status
+// +kubebuilder:metadata:annotations=tenure.dev/schema=2
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Topologies,type=integer,JSONPath=`.status.topologies`
 // +kubebuilder:printcolumn:name=Immutable,type=boolean,JSONPath=`.spec.immutable`

@@ -10,6 +10,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=tversion,categories=tenure
 // +kubebuilder:subresource:status
+// +kubebuilder:metadata:annotations=tenure.dev/schema=2
 // +kubebuilder:printcolumn:name=Kubernetes,type=string,JSONPath=`.spec.kubernetesVersion`
 // +kubebuilder:printcolumn:name=Clusters,type=integer,JSONPath=`.status.virtualClusters`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
@@ -62,6 +63,13 @@ type ClusterVersionSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	StorageClassName *string `json:"storageClassName,omitempty"`
+	// runAsUser is the user and group of the control plane's containers. Unset, OpenShift assigns one, and
+	// elsewhere it is 65532, since the official images would run as root.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
+	RunAsUser *int64 `json:"runAsUser,omitempty"`
+
 	// serviceType is that of the API server's Service.
 	// +optional
 	// +kubebuilder:default=ClusterIP

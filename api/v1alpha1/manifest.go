@@ -3,6 +3,8 @@ package v1alpha1
 import (
 	"bytes"
 	"encoding/json"
+
+	exactjson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // Manifest is a Kubernetes object of any kind. Strings in it may hold $[[ CEL ]] expressions.
@@ -55,5 +57,6 @@ func (m Manifest) MarshalJSON() ([]byte, error) {
 func (m *Manifest) UnmarshalJSON(data []byte) error {
 	type checkedFields Manifest
 	*m = Manifest{Raw: bytes.Clone(data)}
-	return json.Unmarshal(data, (*checkedFields)(m))
+	// The schema checks keys by their exact spelling, so "Labels" may hold anything.
+	return exactjson.Unmarshal(data, (*checkedFields)(m))
 }

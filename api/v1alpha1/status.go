@@ -68,6 +68,12 @@ type OwnerStatus struct {
 	// +listType=map
 	// +listMapKey=cluster
 	Inventory []ClusterInventory `json:"inventory,omitempty"`
+	// replacedBy names the owners that replace this one, directly or through others. It outlasts them,
+	// so that a chain of renames holds when one in the middle is deleted.
+	// +optional
+	// +listType=set
+	ReplacedBy []string `json:"replacedBy,omitempty"`
+
 	// rollout is present if the owner has stages.
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
@@ -101,6 +107,12 @@ type ClusterInventory struct {
 	// kinds are written Kind.group.
 	// +listType=set
 	Kinds []string `json:"kinds"`
+
+	// ran has a hash for each Job that has run, or that will be deleted when it has, so that it does not run again.
+	// The hash of one that failed ends in "!".
+	// +optional
+	// +listType=atomic
+	Ran []string `json:"ran,omitempty"`
 }
 
 // Problem is an object that is not in sync, or a fault that concerns many.

@@ -7,6 +7,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=tvc,categories=tenure
 // +kubebuilder:subresource:status
+// +kubebuilder:metadata:annotations=tenure.dev/schema=2
 // +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name=Kubernetes,type=string,JSONPath=`.status.kubernetesVersion`
 // +kubebuilder:printcolumn:name=Endpoint,type=string,JSONPath=`.status.endpoint`

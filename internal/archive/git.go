@@ -3,7 +3,9 @@ package archive
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +21,7 @@ import (
 
 var (
 	gitSource = regexp.MustCompile(`^((?:[a-z+]+://|[\w.-]+@[\w.-]+:)/?[^?]+?)(?://([^?]*))?(?:\?ref=([^-:&][^:&]*))?$`)
+	otherHash = regexp.MustCompile(`sha256|mismatched algorithms|object format`)
 	// A token can stand as the user of an HTTP address. An SSH user is no secret.
 	credentials = regexp.MustCompile(`(https?://)[^/\s]*@`)
 )
@@ -46,19 +49,27 @@ func fetch(ctx context.Context, source string) (fs.FS, v1alpha1.Origin, error) {
 	if err != nil {
 		return nil, origin, err
 	}
-	dir, err := os.MkdirTemp("", "tenure-import-")
+	private, err := os.MkdirTemp("", "tenure-import-")
 	if err != nil {
 		return nil, origin, err
 	}
-	defer os.RemoveAll(dir)
+	defer os.RemoveAll(private)
+	dir := filepath.Join(private, "git")
 	git := func(args ...string) (output []byte) {
 		if err == nil {
 			output, err = exec.CommandContext(ctx, "git", append([]string{"--git-dir", dir, "--literal-pathspecs"}, args...)...).Output()
 		}
 		return output
 	}
-	git("init", "--quiet", "--bare")
-	git("fetch", "--quiet", "--depth=1", "--", address, origin.Ref)
+	// A repository can be fetched only into one that uses the same hash.
+	for _, hash := range []string{"sha1", "sha256"} {
+		err = os.RemoveAll(dir)
+		git("init", "--quiet", "--bare", "--object-format="+hash)
+		git("fetch", "--quiet", "--depth=1", "--", address, origin.Ref)
+		if failure, exited := errors.AsType[*exec.ExitError](err); !exited || !otherHash.Match(failure.Stderr) && len(origin.Ref) != 2*sha256.Size {
+			break
+		}
+	}
 	origin.Commit = strings.TrimSpace(string(git("rev-parse", "FETCH_HEAD^{commit}")))
 	if err == nil {
 		// A repository's own attributes could leave files out of the archive, or rewrite them.
@@ -66,8 +77,7 @@ func fetch(ctx context.Context, source string) (fs.FS, v1alpha1.Origin, error) {
 	}
 	zipped := git("archive", "--format=zip", origin.Commit, "--", origin.Path)
 	if failure, exited := errors.AsType[*exec.ExitError](err); exited {
-		cause, _, _ := strings.Cut(credentials.ReplaceAllString(string(failure.Stderr), "$1"), "\n")
-		err = errors.New(cause)
+		err = errors.New(cmp.Or(strings.Join(strings.Fields(credentials.ReplaceAllString(string(failure.Stderr), "$1")), " "), "git: "+failure.Error()))
 	}
 	if err != nil {
 		return nil, origin, fmt.Errorf("cannot read %s at %s of %s: %w", origin.Path, origin.Ref, origin.Git, err)

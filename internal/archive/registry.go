@@ -8,6 +8,8 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -54,7 +56,7 @@ func Pull(ctx context.Context, source v1alpha1.BundleSource, dockerConfig []byte
 	if err != nil {
 		return packed, err
 	}
-	login, err := loginFor(reference.RegistryStr(), dockerConfig)
+	login, err := loginFor(reference.Context(), dockerConfig)
 	if err != nil {
 		return packed, err
 	}
@@ -84,7 +86,8 @@ func withoutBody(err error) error {
 }
 
 // loginFor reads only "auths": the rest of a Docker configuration can name programs to run.
-func loginFor(host string, dockerConfig []byte) (authn.Authenticator, error) {
+// Of the entries that match, the kubelet tries the last in order first, which is the most specific.
+func loginFor(repository ociname.Repository, dockerConfig []byte) (authn.Authenticator, error) {
 	if dockerConfig == nil {
 		return authn.Anonymous, nil
 	}
@@ -94,11 +97,28 @@ func loginFor(host string, dockerConfig []byte) (authn.Authenticator, error) {
 	if stdjson.Unmarshal(dockerConfig, &config) != nil {
 		return nil, errors.New("the pull secret has no valid " + corev1.DockerConfigJsonKey)
 	}
+	matching := map[string]authn.AuthConfig{}
 	for _, address := range slices.Sorted(maps.Keys(config.Auths)) {
-		written, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
-		if known, err := ociname.NewRegistry(written); err == nil && known.RegistryStr() == host {
-			return authn.FromConfig(config.Auths[address]), nil
+		host, prefix, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
+		prefix = apiRoot.ReplaceAllString(prefix, "")
+		if matchesHost(host, repository.RegistryStr()) && strings.HasPrefix(repository.RepositoryStr(), prefix) {
+			matching[host+"/"+prefix] = config.Auths[address]
 		}
 	}
-	return nil, fmt.Errorf("the pull secret has no entry for %s", host)
+	if len(matching) == 0 {
+		return nil, fmt.Errorf("the pull secret has no entry for %s", repository)
+	}
+	return authn.FromConfig(matching[slices.Max(slices.Collect(maps.Keys(matching)))]), nil
+}
+
+var apiRoot = regexp.MustCompile(`^v[12]/`)
+
+// matchesHost lets a star stand for one part of the name, and never for the port.
+func matchesHost(pattern, host string) bool {
+	if known, err := ociname.NewRegistry(pattern); err == nil && pattern != "" && known.RegistryStr() == host {
+		return true
+	}
+	parts := strings.NewReplacer(".", "/", ":", "/:")
+	matches, _ := path.Match(parts.Replace(pattern), parts.Replace(host))
+	return matches
 }

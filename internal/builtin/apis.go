@@ -40,3 +40,15 @@ func RefusedNames(definition map[string]any) string {
 
 // IsEstablished reports whether a CRD is served.
 func IsEstablished(definition map[string]any) bool { return established.First(definition) != nil }
+
+var (
+	jobComplete = fieldpath.MustParse("status.conditions[type=Complete,status=True]")[0]
+	jobFailed   = fieldpath.MustParse("status.conditions[type=Failed,status=True]")[0]
+	jobLifetime = fieldpath.Fields("spec", "ttlSecondsAfterFinished")
+)
+
+// JobState says whether a Job has ended, whether it failed, and whether Kubernetes deletes it afterwards.
+func JobState(job map[string]any) (finished, failed, expires bool) {
+	failed = jobFailed.First(job) != nil
+	return failed || jobComplete.First(job) != nil, failed, jobLifetime.First(job) != nil
+}

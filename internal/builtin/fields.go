@@ -1,8 +1,10 @@
 package builtin
 
 import (
+	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure/tenure/internal/fieldpath"
@@ -21,7 +23,6 @@ var (
 	deployment  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 	daemonSet   = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
 	statefulSet = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-	job         = schema.GroupKind{Group: "batch", Kind: "Job"}
 	account     = schema.GroupKind{Kind: "ServiceAccount"}
 )
 
@@ -55,7 +56,7 @@ var allocated = map[schema.GroupKind][]fieldpath.Path{
 		`metadata.annotations["pv.kubernetes.io/bind-completed"]`, `metadata.annotations["pv.kubernetes.io/bound-by-controller"]`,
 		`metadata.annotations["volume.kubernetes.io/selected-node"]`, `metadata.annotations["volume.kubernetes.io/storage-provisioner"]`,
 		`metadata.annotations["volume.beta.kubernetes.io/storage-provisioner"]`),
-	job: fieldpath.MustParse("spec.selector",
+	Job: fieldpath.MustParse("spec.selector",
 		`metadata.labels["controller-uid"]`, `metadata.labels["job-name"]`,
 		`metadata.labels["batch.kubernetes.io/controller-uid"]`, `metadata.labels["batch.kubernetes.io/job-name"]`,
 		`spec.template.metadata.labels["controller-uid"]`, `spec.template.metadata.labels["job-name"]`,
@@ -82,11 +83,11 @@ func Overwritten(kind schema.GroupKind, object map[string]any) []fieldpath.Path 
 
 // Allocated returns the fields that the object's own cluster fills in, and that a copy leaves behind.
 func Allocated(kind schema.GroupKind, object map[string]any) []fieldpath.Path {
-	paths := slices.Concat(allocated[kind], restart[kind], Overwritten(kind, object), []fieldpath.Path{Finalizers})
+	paths := slices.Concat(allocated[kind], restart[kind], reported[kind], Overwritten(kind, object), []fieldpath.Path{Finalizers})
 	switch {
 	case kind == Secret && secretType.First(object) == "kubernetes.io/service-account-token":
 		return append(paths, accountToken...)
-	case kind == job && manualSelector.First(object) == true:
+	case kind == Job && manualSelector.First(object) == true:
 		return []fieldpath.Path{Finalizers}
 	case kind == Service && clusterIP.First(object) == "None":
 		return slices.DeleteFunc(paths, func(path fieldpath.Path) bool { return path.String() == clusterIP.String() })
@@ -108,4 +109,31 @@ func AsStored(kind schema.GroupKind, path fieldpath.Path) fieldpath.Path {
 		return slices.Concat(fieldpath.Fields("data"), path[1:])
 	}
 	return path
+}
+
+// exclusive are the fields whose value only one object at a time can have.
+var exclusive = map[schema.GroupKind][][]fieldpath.Path{
+	Service: {
+		fieldpath.MustParse("spec.clusterIP", "spec.clusterIPs"),
+		fieldpath.MustParse("spec.ports[*].nodePort", "spec.healthCheckNodePort"),
+	},
+	{Group: "scheduling.k8s.io", Kind: "PriorityClass"}: {fieldpath.MustParse("globalDefault")},
+}
+
+// Beside returns a manifest without the values that the object which it is to replace still holds,
+// so that a dry run can create it beside that one.
+func Beside(kind schema.GroupKind, manifest, replaced map[string]any) map[string]any {
+	manifest = runtime.DeepCopyJSON(manifest)
+	for _, pool := range exclusive[kind] {
+		var held []any
+		for _, path := range pool {
+			held = append(held, path.Read(replaced)...)
+		}
+		for _, path := range pool {
+			path.RemoveIf(manifest, func(value any) bool {
+				return value != "None" && slices.ContainsFunc(held, func(other any) bool { return reflect.DeepEqual(value, other) })
+			})
+		}
+	}
+	return manifest
 }

@@ -3,6 +3,8 @@ package builtin
 
 import (
 	"slices"
+	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -15,6 +17,7 @@ var (
 	Namespace   = schema.GroupKind{Kind: "Namespace"}
 	Pod         = schema.GroupKind{Kind: "Pod"}
 	Service     = schema.GroupKind{Kind: "Service"}
+	Job         = schema.GroupKind{Group: "batch", Kind: "Job"}
 	Volume      = schema.GroupKind{Kind: "PersistentVolume"}
 	Claim       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	ClusterRole = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
@@ -58,3 +61,18 @@ func Rank(kind schema.GroupKind) int {
 	}
 	return 2
 }
+
+// Restraint is equal for kinds whose objects forbid something together, and empty for all others.
+// Removing one of them before its replacement is in place would open a gap.
+func Restraint(kind schema.GroupKind) string {
+	switch {
+	case kind.Group == admissionGroup:
+		return strings.TrimSuffix(kind.Kind, "Binding")
+	case kind == schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}, kind.Group == "" && (kind.Kind == "ResourceQuota" || kind.Kind == "LimitRange"):
+		return kind.Kind
+	}
+	return ""
+}
+
+// EnforcementLag is how long a server may take to enforce an admission policy that it has accepted.
+const EnforcementLag = 2 * time.Second

@@ -49,7 +49,8 @@ func eachChild(at place, want, have any, convert func(at place, want, have any) 
 	haveFields, _ := have.(map[string]any)
 	result := map[string]any{}
 	for _, name := range fieldNames(wantFields, haveFields) {
-		if value := convert(at.field(name), wantFields[name], haveFields[name]); value != nil {
+		next := at.field(name)
+		if value := convert(next, wantFields[name], haveFields[name]); value != nil || isNull(wantFields, name) && !next.ignore.Here() {
 			result[name] = value
 		}
 	}

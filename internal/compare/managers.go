@@ -66,7 +66,7 @@ func (m Managers) Exclusive(defaults Differences) ([]metav1.ManagedFieldsEntry, 
 		if entry.Operation == metav1.ManagedFieldsOperationUpdate {
 			kept = kept.RecursiveDifference(defaulted)
 		}
-		if kept.Empty() || entry.Manager == marks.Manager {
+		if kept.Empty() || entry.Manager == marks.Manager || marks.IsReceipt(entry) {
 			continue
 		}
 		encoded, err := kept.ToJSON()

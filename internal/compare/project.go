@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/tenure/tenure/internal/fieldpath"
@@ -138,8 +139,17 @@ func (p *projection) children(at place, want, have any) any {
 func (p *projection) fields(at place, want, have map[string]any) map[string]any {
 	result := make(map[string]any, len(have))
 	for _, name := range fieldNames(want, have) {
-		if value := p.value(at.field(name), want[name], have[name]); value != nil {
-			result[name] = value
+		next := at.field(name)
+		switch {
+		case isNull(want, name) && have[name] != nil && !next.ignore.Here():
+			result[name] = p.differ(next, Declared, nil, have[name])
+		// Leaving a null out would bring its default.
+		case isNull(have, name) && want[name] == nil:
+			result[name] = nil
+		default:
+			if value := p.value(next, want[name], have[name]); value != nil {
+				result[name] = value
+			}
 		}
 	}
 	return result
@@ -154,15 +164,16 @@ func (p *projection) items(at place, want, have []any) []any {
 		var partner any
 		if partners[i] >= 0 {
 			partner = have[partners[i]]
-			found = append(found, partners[i])
 		}
 		if value := p.value(at.item(orElse(partner, item)), item, partner); value != nil {
-			declared = append(declared, value)
+			if declared = append(declared, value); partners[i] >= 0 {
+				found = append(found, partners[i])
+			}
 		}
 	}
-	result := []any{}
+	result, paired := []any{}, sets.New(found...)
 	for i, item := range have {
-		if slices.Contains(found, i) {
+		if paired.Has(i) {
 			result, declared = append(result, declared[0]), declared[1:]
 		} else if value := p.value(at.item(item), nil, item); value != nil {
 			result = append(result, value)
@@ -227,6 +238,11 @@ func fieldNames(one, other map[string]any) []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(one)), maps.Keys(other))
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+func isNull(fields map[string]any, name string) bool {
+	value, present := fields[name]
+	return present && value == nil
 }
 
 func isEmpty(value any) bool {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/fieldpath"
 	"github.com/tenure/tenure/internal/marks"
 	"github.com/tenure/tenure/internal/shape"
 )
@@ -44,21 +45,28 @@ type Object struct {
 	// Ordered has changes wait for After too.
 	Ordered bool
 
-	// Proof is a policy that must be in force before the object counts as in sync.
-	Proof *Probe
+	// Proofs are policies that must be in force before the object counts as in sync.
+	Proofs []*Probe
 	// Retained objects have no Manifest. They are left as they are and not counted.
 	Retained bool
 }
 
-// Probe is a ConfigMap in kube-system whose creation an admission policy refuses to everyone.
-// A server takes a moment to enforce a policy; a refused dry run proves that it does.
+// Probe is a dry run that shows whether an admission policy is in force, which takes a server a moment.
+// It creates a ClusterRole, which needs no namespace that a platform could close, and the policy refuses it to everyone.
 type Probe struct {
 	Policy, Name string
 	Labels       map[string]string
+	// Question, if set, asks for one row of the policy's table.
+	Question string
+	// Mutating policies cannot refuse, so their probe creates a Namespace and they answer on it.
+	Mutating bool
 }
 
+// QuestionAnnotation carries a Probe's Question.
+const QuestionAnnotation = "tenure.dev/probe"
+
 // Answer is what the policy says to the probe.
-func (p *Probe) Answer() string { return "in force: " + p.Name }
+func (p *Probe) Answer() string { return "in force: " + p.Name + p.Question }
 
 // GroupVersionKind is the kind in the version that the object is written in.
 func (o *Object) GroupVersionKind() schema.GroupVersionKind { return o.WithVersion(o.Version) }
@@ -68,6 +76,12 @@ type Manifest struct {
 	Content map[string]any
 	// Digest must not leave the process for a Secret.
 	Digest string
+	// Size is that of its JSON.
+	Size int
+	// Written is what Digest was made from. Content lacks those of its values that declare nothing.
+	Written map[string]any
+	// Incidental are the fields that came along from another cluster. They are left as this one has them.
+	Incidental []fieldpath.Path
 }
 
 // NewManifest takes ownership of the content.
@@ -76,7 +90,7 @@ func NewManifest(content map[string]any) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Manifest{Content: content, Digest: marks.Hash(encoded)}, nil
+	return &Manifest{Content: content, Written: content, Digest: marks.Hash(encoded), Size: len(encoded)}, nil
 }
 
 // Fault is why an object cannot be placed. The live object, if there is one, is left as it is.
@@ -113,6 +127,10 @@ type Cluster interface {
 	// TenantNamespaces returns them oldest first. Asking has the renderer run again when they change.
 	TenantNamespaces(tenant string) []Target
 	Tenant(name string) (tenant Target, exists bool)
+	// Spend counts rendered bytes. It fails once the render is too large, has taken too long, or is no longer needed.
+	Spend(bytes int) error
+	// TerminatingNamespaces returns the names of a tenant's namespaces that are being deleted.
+	TerminatingNamespaces(tenant string) []string
 	// Has reports whether the owner has the object now.
 	Has(Key) bool
 	// Owned returns the name and annotations of the owner's objects of a kind.

@@ -23,6 +23,8 @@ type Policy struct {
 	OnUnsupported v1alpha1.OnUnsupported
 	OnRemove      v1alpha1.OnRemove
 
+	// Absences counts the paths at the end of Authoritative that come from the manifest, by optional.none().
+	Absences int
 	// IfNotTakenOver is the advice for an owner whose author cannot set takeover.
 	IfNotTakenOver string
 	// AuthoritativeBody stands for all of a kind's fields outside metadata, until paths are given.
@@ -32,6 +34,8 @@ type Policy struct {
 	// GrantsAccess exempts the removal from everything that could hold it back.
 	GrantsAccess bool
 	NeverCreates bool
+	// IsMachinery marks Tenure's own policies, which are of no use to anyone once they are unwanted.
+	IsMachinery bool
 	// Disowned objects are released with Tenure's own rights: their owner may no longer touch them.
 	Disowned bool
 }

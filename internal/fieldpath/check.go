@@ -71,6 +71,9 @@ func checkStep(step Step, at *shape.Shape) *MisfitError {
 func nearest(name string, at *shape.Shape) string {
 	best, bestDistance := "", maxTypingErrors+1
 	for _, field := range slices.Sorted(maps.Keys(at.Fields)) {
+		if len(name) > len(field)+maxTypingErrors {
+			continue
+		}
 		if distance := levenshtein.ComputeDistance(name, field); distance < bestDistance {
 			best, bestDistance = field, distance
 		}
@@ -108,7 +111,7 @@ func (p Path) AtomicParent(at *shape.Shape) Path {
 	return nil
 }
 
-// CheckFields returns the first field in a value that its shape does not have.
+// CheckFields returns the first part of a value that its shape does not have, or that a server cannot apply.
 func CheckFields(value any, of *shape.Shape) *MisfitError {
 	return checkFields(value, of, nil)
 }
@@ -133,10 +136,36 @@ func checkFields(value any, at *shape.Shape, path Path) *MisfitError {
 			}
 		}
 	case []any:
-		for _, item := range container {
-			if misfit := checkFields(item, at.Item(), path.Then(ItemStep(at.Keys, at.KeyValues(item)))); misfit != nil {
-				return misfit
-			}
+		if at.Form != shape.List {
+			return &MisfitError{Path: path, Fitting: len(path), cause: "must be a map"}
+		}
+		return checkItems(container, at, path)
+	}
+	return nil
+}
+
+func checkItems(items []any, list *shape.Shape, path Path) *MisfitError {
+	seen := map[string]bool{}
+	for _, item := range items {
+		step, cause := ItemStep(list.Keys, list.KeyValues(item)), ""
+		_, isMap := item.(map[string]any)
+		id := step.keysText()
+		if list.Set {
+			id = fmt.Sprint(item)
+		}
+		switch {
+		case item == nil && list.Item() != nil && !list.Item().Nullable:
+			cause = "has an empty item; take it out"
+		case list.Keyed() && !isMap:
+			cause = "has an item that is not a map"
+		case seen[id] && (list.Keyed() || list.Set):
+			cause = "has this item twice; keep one"
+		}
+		if seen[id] = true; cause != "" {
+			return &MisfitError{Path: path.Then(step), Fitting: len(path), cause: cause}
+		}
+		if misfit := checkFields(item, list.Item(), path.Then(step)); misfit != nil {
+			return misfit
 		}
 	}
 	return nil

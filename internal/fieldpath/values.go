@@ -84,3 +84,21 @@ func (c Cursor) follow(leads func(Step) bool) Cursor {
 	}
 	return next
 }
+
+// RemoveIf deletes, in place, those values at a path to a field that match.
+func (p Path) RemoveIf(value any, matches func(any) bool) {
+	name := p[len(p)-1].Field
+	for _, parent := range p[:len(p)-1].Read(value) {
+		fields, _ := parent.(map[string]any)
+		if field, present := fields[name]; present && matches(field) {
+			delete(fields, name)
+		}
+	}
+}
+
+// Along moves by a step that names one field, or one item by all its keys.
+func (c Cursor) Along(next Step) Cursor {
+	return c.follow(func(step Step) bool {
+		return step.InList == next.InList && step.Field == next.Field && keysWithin(step.Keys, next.Keys)
+	})
+}

@@ -6,25 +6,23 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	yamlv3 "go.yaml.in/yaml/v3"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	strictjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/fieldpath"
@@ -82,17 +80,11 @@ func (r *Reader) skip(place, why string) {
 
 // Decode reads one file of YAML or JSON.
 func (r *Reader) Decode(file string, from io.Reader) ([]Document, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, textunicode.BOMOverride(transform.Nop)), int64(MaxBytes-r.read+1)))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, textunicode.BOMOverride(textunicode.UTF8.NewDecoder())), int64(MaxBytes-r.read+1)))
 	if r.read += len(text); r.read > MaxBytes {
 		err = ErrTooLarge
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	if stdjson.Valid(text) {
-		return r.objects(file+":1", text)
-	}
-	if err := r.measure(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	var documents []Document
@@ -101,62 +93,43 @@ func (r *Reader) Decode(file string, from io.Reader) ([]Document, error) {
 		part, err := parts.Read()
 		if errors.Is(err, io.EOF) {
 			return documents, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("%s:%d: a document starts on its --- line; move it to the next", file, line)
 		}
-		place := fmt.Sprintf("%s:%d", file, line)
-		if line += bytes.Count(part, []byte("\n")) + 1; err != nil {
-			return nil, fmt.Errorf("%s: a document starts on its --- line; move it to the next", place)
-		}
-		encoded, err := yaml.YAMLToJSON(part)
+		found, err := r.part(file, line, part)
 		if err != nil {
-			return nil, fmt.Errorf("%s: this document has a key or number that JSON cannot hold; is it a template?", place)
+			return nil, err
 		}
-		found, err := r.objects(place, encoded)
+		documents, line = append(documents, found...), line+bytes.Count(part, []byte("\n"))+1
+	}
+}
+
+// part reads what stands between two --- lines, with kubectl's decoder.
+func (r *Reader) part(file string, line int, text []byte) (documents []Document, err error) {
+	if !isJSONStream(text) {
+		if err := r.measure(text, line); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	place := fmt.Sprintf("%s:%d", file, line)
+	for decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096); ; {
+		var encoded runtime.RawExtension
+		if err := decoder.Decode(&encoded); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: this document has a key or number that JSON cannot hold; is it a template?", place)
+		} else if len(encoded.Raw) == 0 {
+			continue
+		}
+		if bytes.ContainsRune(encoded.Raw, utf8.RuneError) && r.Notice != nil {
+			r.Notice(place + ": a value holds U+FFFD, which stands for bytes that are not UTF-8; if that is not meant, save the file as UTF-8")
+		}
+		found, err := r.objects(place, encoded.Raw)
 		if err != nil {
 			return nil, err
 		}
 		documents = append(documents, found...)
 	}
-}
-
-// ownText matches where the YAML library quotes the file.
-var ownText = regexp.MustCompile("anchor '[^']*'|`[^`]*`|map\\[.*")
-
-// measure parses the whole file first. That gives an error its line in the file, finds the repeated keys
-// that kubectl would silently drop, and counts what aliases expand to before anything is expanded.
-func (r *Reader) measure(text []byte) error {
-	for decoder := yamlv3.NewDecoder(bytes.NewReader(text)); ; {
-		var document any
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			cause := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:\n  ")
-			cause, _, _ = strings.Cut(ownText.ReplaceAllString(cause, "(hidden)"), "\n")
-			return fmt.Errorf("not valid YAML: %s", cause)
-		}
-		if r.expanded += size(document); r.expanded > MaxBytes {
-			return ErrTooLarge
-		}
-	}
-}
-
-func size(value any) (total int) {
-	switch typed := value.(type) {
-	case string:
-		total = len(typed)
-	case []any:
-		for _, item := range typed {
-			total += size(item)
-		}
-	case map[string]any:
-		for key, item := range typed {
-			total += len(key) + size(item)
-		}
-	case map[any]any:
-		for key, item := range typed {
-			total += size(key) + size(item)
-		}
-	}
-	return total + 1
 }
 
 func (r *Reader) objects(place string, encoded []byte) ([]Document, error) {
@@ -178,6 +151,10 @@ func (r *Reader) flatten(place string, value any) (documents []Document, err err
 		return nil, nil
 	case isList && strings.HasSuffix(document.GetKind(), "List"):
 		for i, item := range items {
+			// The items of a typed list, as a server sends it, do not repeat their kind.
+			if fields, isObject := item.(map[string]any); isObject && fields["kind"] == nil && fields["apiVersion"] == nil {
+				fields["apiVersion"], fields["kind"] = document.GetAPIVersion(), strings.TrimSuffix(document.GetKind(), "List")
+			}
 			found, err := r.flatten(fmt.Sprintf("%s (item %d)", place, i+1), item)
 			if err != nil {
 				return nil, err
@@ -210,7 +187,9 @@ func (d *Document) clean() error {
 			delete(metadata, group)
 		}
 		for _, key := range slices.Sorted(maps.Keys(values)) {
-			if _, isText := values[key].(string); !isText {
+			if values[key] == nil {
+				values[key] = ""
+			} else if _, isText := values[key].(string); !isText {
 				return fmt.Errorf("%s: %s must be text; put its value in quotes", d.Subject(), fieldpath.Fields("metadata", group, key))
 			}
 		}

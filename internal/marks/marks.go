@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -29,6 +30,11 @@ const (
 	// OnRemoveAnnotation holds an object's own onRemove, which must outlive the override that set it.
 	OnRemoveAnnotation = "tenure.dev/on-remove"
 
+	// PlaceAnnotation is a hash of where Tenure put the object. A restored backup carries it elsewhere.
+	PlaceAnnotation = "tenure.dev/place"
+	// DeclaredAnnotation lists the fields that protect: Fields guards.
+	DeclaredAnnotation = "tenure.dev/declared"
+
 	// UnlockedUntil, a time in RFC 3339, opens an object. The other two say who opened it and why.
 	UnlockedUntil = "tenure.dev/unlocked-until"
 	UnlockedBy    = "tenure.dev/unlocked-by"
@@ -47,7 +53,7 @@ const GuardKind, TenancyKind = "Guard", "Tenancy"
 // Labels and Annotations list every mark that Tenure applies, and Unlock those that people set.
 var (
 	Labels      = []string{OwnerLabel, GuardLabel}
-	Annotations = []string{OwnerAnnotation, HubAnnotation, OriginAnnotation, AppliedAnnotation, OnRemoveAnnotation}
+	Annotations = []string{OwnerAnnotation, HubAnnotation, OriginAnnotation, AppliedAnnotation, OnRemoveAnnotation, PlaceAnnotation, DeclaredAnnotation}
 	Unlock      = []string{UnlockedUntil, UnlockedBy, UnlockReason}
 )
 
@@ -131,4 +137,17 @@ func ProvenOwner(object metav1.Object) string {
 func IsNamespaced(object metav1.Object, hub string) bool {
 	owner := ParseOwner(object.GetAnnotations()[OwnerAnnotation])
 	return owner.Namespace != "" && owner.ID(hub) == object.GetLabels()[OwnerLabel]
+}
+
+// Place is the value of PlaceAnnotation.
+func Place(cluster, namespace, name string) string {
+	return Hash([]byte(cluster + "/" + namespace + "/" + name))[:8]
+}
+
+// IsRestored reports whether an object is younger than Tenure's last write to it, as one from a backup is.
+func IsRestored(object metav1.Object) bool {
+	// An entry gets its time before admission, and a request lasts a minute at most.
+	return slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return IsEntry(entry) && entry.Time != nil && object.GetCreationTimestamp().Sub(entry.Time.Time) > time.Minute
+	})
 }

@@ -57,8 +57,9 @@ func CompileBlueprint(from *v1alpha1.Blueprint) (*Blueprint, error) {
 		return nil, err
 	}
 	var resources []*resource
+	expressions := newCompiled()
 	for _, written := range from.Spec.Resources {
-		r, err := compileResource(env, written, b.policy)
+		r, err := compileResource(&compiler{env: env, all: expressions}, written, b.policy)
 		if err != nil {
 			return nil, r.invalid(err)
 		}
@@ -72,21 +73,6 @@ func CompileBlueprint(from *v1alpha1.Blueprint) (*Blueprint, error) {
 
 // Name is the Blueprint's.
 func (b *Blueprint) Name() string { return b.name }
-
-// PolicyFor governs a removal. It has the mode of the resources of that kind, and Report if they disagree.
-// An onRemove other than the default is stored on each object.
-func (b *Blueprint) PolicyFor(key desired.Key, _ desired.Target, _ *desired.Target) desired.Policy {
-	policy := desired.DefaultPolicy()
-	policy.Mode = b.policy.Mode
-	for _, r := range b.resources {
-		if r.kind.GroupKind() == key.GroupKind {
-			if policy.Mode = r.policy.Mode; policy.Mode == v1alpha1.ModeReport {
-				break
-			}
-		}
-	}
-	return policy
-}
 
 func blueprintEnvironment(schema *variables.Schema) (*cel.Env, error) {
 	base, err := baseEnvironment()
@@ -108,8 +94,7 @@ func blueprintEnvironment(schema *variables.Schema) (*cel.Env, error) {
 }
 
 // compileResource returns the resource's identity even with an error.
-func compileResource(env *cel.Env, from v1alpha1.Resource, base desired.Policy) (r *resource, err error) {
-	c := &compiler{env: env}
+func compileResource(c *compiler, from v1alpha1.Resource, base desired.Policy) (r *resource, err error) {
 	r = &resource{id: from.ID, policy: base, template: &template{
 		kind: schema.FromAPIVersionAndKind(from.Template.APIVersion, from.Template.Kind), place: "resources[id=" + from.ID + "]", written: from.Template.Metadata.Name,
 	}}
@@ -130,7 +115,7 @@ func compileResource(env *cel.Env, from v1alpha1.Resource, base desired.Policy) 
 		if list.Kind() == types.ListKind {
 			item = list.Parameters()[0]
 		}
-		if c.env, err = env.Extend(cel.Variable("item", item)); err != nil {
+		if c.env, err = c.env.Extend(cel.Variable("item", item)); err != nil {
 			return r, err
 		}
 		r.key = c.compile(from.Key, "key")

@@ -28,19 +28,10 @@ func Built(cluster desired.Cluster, name schema.GroupVersionKind, key desired.Ke
 		err = unstructured.SetNestedField(fields, key.Name, "metadata", "name")
 	}
 	if err == nil {
-		object.Manifest, err = literal(name.GroupKind(), fields)
+		object.Manifest, err = newManifest(kind, fields, false)
 	}
 	if err != nil {
 		object.Fault = desired.Faultf(v1alpha1.ReasonInvalid, "%v.", err)
 	}
 	return object
-}
-
-// literal returns the manifest of an object that Tenure builds itself, in which nothing is an expression.
-func literal(kind schema.GroupKind, content map[string]any) (*desired.Manifest, error) {
-	content, err := normalise(kind, content)
-	if err != nil {
-		return nil, err
-	}
-	return desired.NewManifest(content)
 }

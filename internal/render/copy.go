@@ -24,13 +24,13 @@ func Portable(live *unstructured.Unstructured) map[string]any {
 	for _, path := range slices.Concat(builtin.ServerSet, builtin.Allocated(object.GroupVersionKind().GroupKind(), object.Object)) {
 		path.Remove(object.Object)
 	}
-	object.SetLabels(unclaimed(object.GetLabels()))
-	object.SetAnnotations(unclaimed(object.GetAnnotations()))
+	object.SetLabels(unclaimed(live, object.GetLabels()))
+	object.SetAnnotations(unclaimed(live, object.GetAnnotations()))
 	return object.Object
 }
 
-func unclaimed(values map[string]string) map[string]string {
-	maps.DeleteFunc(values, func(key, value string) bool { return marks.IsMark(key) || builtin.IsToolMark(key, value) })
+func unclaimed(live *unstructured.Unstructured, values map[string]string) map[string]string {
+	maps.DeleteFunc(values, func(key, value string) bool { return marks.IsMark(key) || builtin.IsToolMark(live, key, value) })
 	if len(values) == 0 {
 		return nil
 	}

@@ -1,9 +1,11 @@
 package render
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"strings"
 	"sync"
@@ -102,14 +104,26 @@ func (c *compiler) expression(source string) (_ *expression, err error) {
 			return nil, err
 		}
 	}
-	env := c.env
+	e, err := c.all.expression(c.env, source)
+	if err == nil {
+		c.expressions = append(c.expressions, e)
+	}
+	return e, err
+}
+
+func newExpression(env *cel.Env, source string) (_ *expression, err error) {
 	e := &expression{source: source}
-	ast, issues := env.Compile(source)
+	parsed, issues := env.Parse(source)
+	if issues.Err() == nil {
+		if err := checkNesting(parsed); err != nil {
+			return nil, e.failed(err)
+		}
+		e.checked, issues = env.Check(parsed)
+	}
 	if issues.Err() != nil {
 		return nil, e.failed(errors.New(issues.Errors()[0].Message))
 	}
-	e.checked, c.expressions = ast, append(c.expressions, e)
-	e.program, err = env.Program(ast, cel.CostTracking(&library.CostEstimator{}), cel.CostLimit(MaxCost))
+	e.program, err = env.Program(e.checked, metered(e.checked), cel.CostTracking(&library.CostEstimator{}), cel.CostLimit(MaxCost))
 	return e, err
 }
 
@@ -122,9 +136,12 @@ func (e *expression) failed(err error) error {
 type none struct{}
 
 func (e *expression) evaluate(in *evaluation) (any, error) {
-	result, _, err := e.program.Eval(in.variables)
+	m := &meter{left: MaxBuilt, proceed: in.spend}
+	variables := maps.Clone(in.variables)
+	variables[meterVariable] = m
+	result, _, err := e.program.Eval(variables)
 	if cancelled := (interpreter.EvalCancelledError{}); errors.As(err, &cancelled) {
-		err = fmt.Errorf("it costs more than the limit of %d", MaxCost)
+		err = cmp.Or(m.err, fmt.Errorf("it costs more than the limit of %d", MaxCost))
 	}
 	if err != nil {
 		return nil, e.failed(err)

@@ -7,21 +7,56 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/tenure/tenure/internal/builtin"
+	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/fieldpath"
 	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/shape"
 )
 
 var neverDeclared = slices.Concat(builtin.ServerSet, []fieldpath.Path{
 	fieldpath.Fields("metadata", "namespace"), fieldpath.Fields("metadata", "annotations", builtin.LastApplied),
 })
 
-// normalise returns a copy of a manifest in the form that the engine compares and applies.
-func normalise(kind schema.GroupKind, manifest map[string]any) (map[string]any, error) {
-	manifest = withoutNulls(manifest).(map[string]any)
-	for _, path := range slices.Concat(neverDeclared, builtin.Overwritten(kind, manifest)) {
+// newManifest is the one way from what a person, a source or Tenure wrote to what the engine compares and applies.
+// In a copy every null is meant.
+func newManifest(kind *shape.Kind, written map[string]any, isCopy bool) (*desired.Manifest, error) {
+	isPasted := serverSetIdentity(written)
+	content, err := normalise(kind, written, isCopy)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := desired.NewManifest(content)
+	if err != nil {
+		return nil, err
+	}
+	// The digest is of what was written, so a better reading of it changes no object's marks.
+	meant := runtime.DeepCopyJSON(content)
+	if isPasted {
+		for _, path := range builtin.Allocated(kind.GroupKind(), content) {
+			if path.First(meant) != nil && !slices.EqualFunc(path, builtin.Finalizers, func(a, b fieldpath.Step) bool { return a.Field == b.Field }) {
+				path.Remove(meant)
+				manifest.Incidental = append(manifest.Incidental, path)
+			}
+		}
+	}
+	if builtin.DropUnset(kind, meant) || manifest.Incidental != nil {
+		manifest.Content = meant
+	}
+	return manifest, nil
+}
+
+// serverSetIdentity is true for the output of kubectl get.
+func serverSetIdentity(manifest map[string]any) bool {
+	metadata, _ := manifest["metadata"].(map[string]any)
+	return metadata["uid"] != nil || metadata["resourceVersion"] != nil
+}
+
+func normalise(kind *shape.Kind, manifest map[string]any, isCopy bool) (map[string]any, error) {
+	manifest = withoutIdleNulls(manifest, kind.Shape, isCopy).(map[string]any)
+	for _, path := range slices.Concat(neverDeclared, builtin.Overwritten(kind.GroupKind(), manifest)) {
 		path.Remove(manifest)
 	}
 	metadata, _ := manifest["metadata"].(map[string]any)
@@ -40,28 +75,33 @@ func normalise(kind schema.GroupKind, manifest map[string]any) (map[string]any, 
 			}
 		}
 	}
-	if kind == builtin.Secret {
+	if kind.GroupKind() == builtin.Secret {
 		return manifest, foldStringData(manifest)
 	}
 	return manifest, nil
 }
 
-func withoutNulls(value any) any {
+// withoutIdleNulls copies a value. It keeps a null that holds off a default and, in a copy, one that no schema explains.
+func withoutIdleNulls(value any, at *shape.Shape, isCopy bool) any {
 	switch container := value.(type) {
 	case map[string]any:
 		fields := make(map[string]any, len(container))
 		for name, field := range container {
-			if field != nil {
-				fields[name] = withoutNulls(field)
+			of := at.Field(name)
+			if field != nil || of != nil && of.Nullable && of.Default != nil || of == nil && isCopy && at.Has(name) {
+				fields[name] = withoutIdleNulls(field, of, isCopy)
 			}
 		}
 		return fields
 	case []any:
 		items := make([]any, len(container))
 		for i, item := range container {
-			items[i] = withoutNulls(item)
+			items[i] = withoutIdleNulls(item, at.Item(), isCopy)
 		}
 		return items
+	// Go's own types have these.
+	case uint64:
+		return int64(container)
 	}
 	return value
 }

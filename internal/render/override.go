@@ -25,7 +25,7 @@ type override struct {
 	constant   bool
 }
 
-func compileOverride(from *v1alpha1.Override, index int) (*override, error) {
+func compileOverride(from *v1alpha1.Override, index int, all *compiled) (*override, error) {
 	o := &override{Override: from, place: fmt.Sprintf("overrides[%d]", index), constant: true}
 	var err error
 	if o.namespaces, err = NewSelection(from.Namespaces); err != nil {
@@ -41,8 +41,8 @@ func compileOverride(from *v1alpha1.Override, index int) (*override, error) {
 				return nil, fmt.Errorf("%s.patch[%d].value is not JSON", o.place, i)
 			}
 		}
-		compiled := compile(value, fmt.Sprintf("%s.patch[%d].value", o.place, i))
-		o.values, o.constant = append(o.values, compiled), o.constant && isConstant(compiled)
+		part := (&compiler{all: all}).document(value, fmt.Sprintf("%s.patch[%d].value", o.place, i))
+		o.values, o.constant = append(o.values, part), o.constant && isConstant(part)
 	}
 	return o, nil
 }
@@ -61,10 +61,13 @@ func (o *override) names(key desired.Key) bool {
 var identity = fieldpath.MustParse("apiVersion", "kind", "metadata.name", "metadata.namespace")
 
 // patch also returns the paths that optional.none() left absent.
-func (o *override) patch(variables, manifest map[string]any, kind *shape.Kind) (map[string]any, []fieldpath.Path, error) {
+func (o *override) patch(object *evaluation, manifest map[string]any, kind *shape.Kind) (map[string]any, []fieldpath.Path, error) {
 	var absent []fieldpath.Path
 	for i, operation := range o.Patch {
-		in := &evaluation{variables: variables}
+		in := &evaluation{variables: object.variables, spend: object.spend}
+		if err := in.spend(0); err != nil {
+			return nil, nil, err
+		}
 		position := positionOf(operation.Path, manifest)
 		value, err := o.values[i].render(in, position)
 		if err == nil && operation.Op == "add" && skipsItems(position, manifest) {
@@ -138,6 +141,7 @@ func applyOperation(manifest map[string]any, operation v1alpha1.PatchOperation, 
 	if options.EnsurePathExistsOnAdd = true; operation.Op == opDrop {
 		operation.Op, options.AllowMissingPathOnRemove = "remove", true
 	}
+	options.AccumulatedCopySizeLimit = maxManifestBytes
 	document, documentErr := json.Marshal(manifest)
 	encoded, patchErr := json.Marshal([]any{map[string]any{"op": operation.Op, "path": operation.Path, "from": operation.From, "value": value}})
 	if err := errors.Join(documentErr, patchErr); err != nil {
@@ -150,7 +154,7 @@ func applyOperation(manifest map[string]any, operation v1alpha1.PatchOperation, 
 	if document, err = patch.ApplyWithOptions(document, options); err != nil {
 		return nil, err
 	}
-	if len(document) > maxPatchedSize {
+	if len(document) > maxManifestBytes {
 		return nil, errTooLarge
 	}
 	var patched map[string]any
@@ -165,6 +169,3 @@ func applyOperation(manifest map[string]any, operation v1alpha1.PatchOperation, 
 	}
 	return patched, nil
 }
-
-// maxPatchedSize is the largest request that an API server takes. It stops repeated copy operations.
-const maxPatchedSize = 3 << 20

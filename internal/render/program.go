@@ -67,6 +67,7 @@ type template struct {
 // Compile never fails: what is wrong shows as the faults of the objects that it concerns.
 func Compile(in Input) *Program {
 	p := &Program{confined: in.Confined, sources: sets.New[desired.Key]()}
+	expressions := newCompiled()
 	p.policy, p.policyErr = cmp.Or(in.Base, new(desired.DefaultPolicy())).With(&in.Content.Policy)
 	var err error
 	if p.namespaces, err = NewSelection(in.Targets.Namespaces); err != nil {
@@ -79,11 +80,11 @@ func Compile(in Input) *Program {
 		p.err = fmt.Errorf("targets.clusters: %w", err)
 	}
 	for i := range in.Content.Overrides {
-		compiled, err := compileOverride(&in.Content.Overrides[i], i)
+		compiled, err := compileOverride(&in.Content.Overrides[i], i, expressions)
 		p.overrides, p.err = append(p.overrides, compiled), cmp.Or(p.err, err)
 	}
 	for i, manifest := range in.Content.Objects {
-		p.addManifest(manifest, fmt.Sprintf("objects[%d]", i))
+		p.addManifest(&compiler{all: expressions}, manifest, fmt.Sprintf("objects[%d]", i))
 	}
 	if p.isBundle = in.Bundled != nil; p.isBundle {
 		for _, object := range in.Bundled.Objects {
@@ -104,11 +105,11 @@ func (p *Program) addKind(apiVersion, name string) schema.GroupVersionKind {
 	return kind
 }
 
-func (p *Program) addManifest(manifest v1alpha1.Manifest, place string) {
+func (p *Program) addManifest(c *compiler, manifest v1alpha1.Manifest, place string) {
 	if p.confined != nil {
 		manifest.Metadata.Namespace = cmp.Or(manifest.Metadata.Namespace, p.confined.Home)
 	}
-	t := (&compiler{}).template(manifest, place)
+	t := c.template(manifest, place)
 	p.addKind(manifest.APIVersion, manifest.Kind)
 	p.templates = append(p.templates, t)
 }
@@ -123,7 +124,7 @@ func (c *compiler) template(manifest v1alpha1.Manifest, place string) *template 
 		t.fault = desired.Faultf(v1alpha1.ReasonInvalid, "%s is not a JSON object.", place)
 	}
 	unstructured.RemoveNestedField(body, "metadata", "namespace")
-	t.body = c.compile(body, "")
+	t.body = c.document(body, "")
 	return t
 }
 

@@ -101,7 +101,7 @@ func (r *rendering) In(namespace desired.Target) []desired.Object {
 }
 
 func (r *rendering) inOwnNamespace(t *template, kind *shape.Kind, at targets) []desired.Object {
-	name, err := renderName(t.namespace, at.variables, "metadata.namespace")
+	name, err := renderName(t.namespace, r.evaluating(at), "metadata.namespace")
 	if errors.Is(err, errNoName) {
 		err = errors.New("it has no namespace; set its metadata.namespace, or spec.targets.namespaces")
 	}
@@ -117,12 +117,17 @@ func (r *rendering) inOwnNamespace(t *template, kind *shape.Kind, at targets) []
 	return r.object(t, kind, r.in(namespace))
 }
 
+// evaluating puts off making the variables, which most names do not need.
+func (r *rendering) evaluating(at targets) func() *evaluation {
+	return func() *evaluation { return &evaluation{variables: at.variables(), spend: r.cluster.Spend} }
+}
+
 var errNoName = errors.New("must be a string that is not empty")
 
-func renderName(from node, variables func() map[string]any, place string) (string, error) {
+func renderName(from node, evaluating func() *evaluation, place string) (string, error) {
 	in := &evaluation{}
 	if !isConstant(from) {
-		in.variables = variables()
+		in = evaluating()
 	}
 	value, err := from.render(in, nil)
 	name, _ := value.(string)
@@ -203,7 +208,7 @@ func (r *rendering) object(t *template, kind *shape.Kind, at targets) []desired.
 	if t.fault != nil && t.written == "" {
 		return r.unknown(t, at, t.fault)
 	}
-	name, err := renderName(t.name, at.variables, "metadata.name")
+	name, err := renderName(t.name, r.evaluating(at), "metadata.name")
 	if err != nil {
 		return r.unknown(t, at, t.invalid(err))
 	}
@@ -246,7 +251,7 @@ func (r *rendering) fill(object *desired.Object, t *template, kind *shape.Kind, 
 		return nil
 	}
 	var err error
-	if object.Manifest, object.Policy, err = t.manifest(kind, &evaluation{variables: at.variables()}, overrides, shared.policy); err != nil {
+	if object.Manifest, object.Policy, err = t.manifest(kind, r.evaluating(at)(), overrides, shared.policy); err != nil {
 		object.Policy = shared.policy
 		return err
 	}
@@ -258,7 +263,13 @@ func (r *rendering) fill(object *desired.Object, t *template, kind *shape.Kind, 
 
 // manifest returns the rendered content, and the policy with the absences that it must enforce.
 func (t *template) manifest(kind *shape.Kind, in *evaluation, overrides []*override, policy *desired.Policy) (*desired.Manifest, *desired.Policy, error) {
+	if err := in.spend(0); err != nil {
+		return nil, nil, err
+	}
 	value, err := t.body.render(in, nil)
+	if err == nil {
+		err = checkStructure(value)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -266,7 +277,10 @@ func (t *template) manifest(kind *shape.Kind, in *evaluation, overrides []*overr
 	absent := in.absentPaths(body, kind)
 	for _, o := range overrides {
 		var more []fieldpath.Path
-		if body, more, err = o.patch(in.variables, body, kind); err != nil {
+		if body, more, err = o.patch(in, body, kind); err != nil {
+			return nil, nil, err
+		}
+		if err := checkStructure(body); err != nil {
 			return nil, nil, err
 		}
 		absent = append(absent, more...)
@@ -278,16 +292,16 @@ func (t *template) manifest(kind *shape.Kind, in *evaluation, overrides []*overr
 	}
 	if len(absent) > 0 {
 		stricter := *policy
-		stricter.Authoritative, policy = slices.Concat(policy.Authoritative, absent), &stricter
+		stricter.Authoritative, stricter.Absences, policy = slices.Concat(policy.Authoritative, absent), len(absent), &stricter
 	}
-	if body, err = normalise(kind.GroupKind(), body); err != nil {
+	manifest, err := newManifest(kind, body, t.source != nil)
+	if err != nil {
 		return nil, nil, err
 	}
-	if misfit := fieldpath.CheckFields(body, kind.Shape); misfit != nil {
+	if misfit := fieldpath.CheckFields(manifest.Content, kind.Shape); misfit != nil {
 		return nil, nil, misfit
 	}
-	manifest, err := desired.NewManifest(body)
-	return manifest, policy, err
+	return manifest, policy, in.spend(manifest.Size)
 }
 
 func (t *template) invalid(err error) *desired.Fault {

@@ -10,6 +10,7 @@ import (
 	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/shape"
 )
 
 // These are stored on users' objects. The first is equal on the versions of one rotated object.
@@ -19,7 +20,7 @@ const rotationAnnotation, turnAnnotation = marks.RotationAnnotation, "tenure.dev
 const rotationHashLength = 10
 
 // rotate names an object after its content, and keeps its latest earlier versions.
-func (e *expansion) rotate(object *desired.Object, keep int) (err error) {
+func (e *expansion) rotate(object *desired.Object, kind *shape.Kind, keep int) (err error) {
 	hash := object.Manifest.Digest
 	if object.GroupKind == builtin.Secret {
 		hash = marks.KeyedHash(e.hashKey, []byte("name "+hash))
@@ -40,8 +41,8 @@ func (e *expansion) rotate(object *desired.Object, keep int) (err error) {
 		}
 	}
 	annotations[rotationAnnotation], annotations[turnAnnotation] = series, strconv.Itoa(current)
-	content := withMetadata(withMetadata(object.Manifest.Content, "name", object.Name), "annotations", annotations)
-	if object.Manifest, err = desired.NewManifest(content); err != nil {
+	content := withMetadata(withMetadata(object.Manifest.Written, "name", object.Name), "annotations", annotations)
+	if object.Manifest, err = newManifest(kind, content, false); err != nil {
 		return err
 	}
 	for _, earlier := range versions {

@@ -12,7 +12,7 @@ const (
 	closing = "]]"
 )
 
-var errUnclosed = errors.New(`"$[[" is never closed by "]]"; write "$$[[" for the plain text`)
+var errUnclosed = errors.New(`"$[[" is never closed by "]]", or not within the limit of 10000 characters; write "$$[[" for the plain text`)
 
 // celString matches a CEL string literal, in which brackets do not count.
 var celString = regexp.MustCompile(`^(?s:[rR]""".*?"""|[rR]'''.*?'''|[rR]"[^"]*"|[rR]'[^']*'|` +
@@ -58,6 +58,8 @@ func split(text string) ([]piece, error) {
 }
 
 func endOfExpression(text string) int {
+	// CEL counts characters, of up to four bytes.
+	text = text[:min(len(text), 4*maxExpressionLength)]
 	depth := 0
 	for i := 0; i < len(text); i++ {
 		switch {
@@ -68,7 +70,11 @@ func endOfExpression(text string) int {
 		case text[i] == ']':
 			depth--
 		case strings.IndexByte(`rR"'`, text[i]) >= 0:
-			i += max(0, len(celString.FindString(text[i:]))-1)
+			length := len(celString.FindString(text[i:]))
+			if length == 0 && text[i] != 'r' && text[i] != 'R' {
+				return strings.Index(text, closing) // CEL names the string that is not closed.
+			}
+			i += max(0, length-1)
 		}
 	}
 	return -1

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,7 +23,9 @@ type node interface {
 // evaluation is the rendering of one object.
 type evaluation struct {
 	variables map[string]any
-	yielded   int
+	// spend, if set, is the cluster's Spend.
+	spend   func(bytes int) error
+	yielded int
 	// absent are the positions of the fields that yielded optional.none().
 	absent [][]any
 }
@@ -37,8 +40,12 @@ func (e *placedError) Error() string { return e.place + ": " + e.cause.Error() }
 func (e *placedError) Unwrap() error { return e.cause }
 
 func fieldPlace(parent, name string) string {
-	field := fieldpath.Fields(name).String()
-	if parent == "" || field[0] == '[' {
+	const shown = 300
+	field := fieldpath.Fields(name[:min(len(name), shown)]).String()
+	switch {
+	case len(parent) >= shown:
+		return parent
+	case parent == "" || field[0] == '[':
 		return parent + field
 	}
 	return parent + "." + field
@@ -47,11 +54,18 @@ func fieldPlace(parent, name string) string {
 // compiler notes what it meets. With no env, expressions see target.
 type compiler struct {
 	env         *cel.Env
+	all         *compiled
 	expressions []*expression
 	errors      []error
 }
 
-func compile(value any, place string) node { return (&compiler{}).compile(value, place) }
+// document compiles a whole value.
+func (c *compiler) document(value any, place string) node {
+	if err := checkStructure(value); err != nil {
+		return c.broken(cmp.Or(place, "the manifest"), err)
+	}
+	return c.compile(value, place)
+}
 
 func (c *compiler) broken(place string, cause error) node {
 	c.errors = append(c.errors, &placedError{place, cause})

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 
 func renderText(text, label string) (any, error) {
 	at := targets{namespace: &desired.Target{Name: "shop", Labels: map[string]string{"l": label}}}
-	return compile(text, "field").render(&evaluation{variables: at.variables()}, nil)
+	return (&compiler{all: newCompiled()}).document(text, "field").render(&evaluation{variables: at.variables()}, nil)
 }
 
 func TestStringsRender(t *testing.T) {

@@ -92,6 +92,10 @@ func (e *expansion) Once() []desired.Object {
 	return desired.Unique(e.objects)
 }
 
+func (e *expansion) evaluation(variables map[string]any) *evaluation {
+	return &evaluation{variables: variables, spend: e.kindSet.cluster.Spend}
+}
+
 func (e *expansion) isNeeded(r *resource) bool {
 	return slices.ContainsFunc(e.resources, func(other *resource) bool { return slices.Contains(other.needs, r.id) })
 }
@@ -110,7 +114,7 @@ func (e *expansion) expand(r *resource) error {
 		}
 		return err
 	}
-	listed, err := r.forEach.render(&evaluation{variables: variables}, nil)
+	listed, err := r.forEach.render(e.evaluation(variables), nil)
 	items, isList := listed.([]any)
 	switch {
 	case err != nil:
@@ -123,7 +127,7 @@ func (e *expansion) expand(r *resource) error {
 	byKey, seen := map[string]any{}, map[string]int{}
 	for i, item := range items {
 		variables["item"] = item
-		yielded, err := r.key.render(&evaluation{variables: variables}, nil)
+		yielded, err := r.key.render(e.evaluation(variables), nil)
 		key, isString := yielded.(string)
 		if first, repeated := seen[key]; err == nil && (!isString || repeated) {
 			err = fmt.Errorf("key: must yield a string that no other item has, and item %d does not (compare item %d)", i, first)
@@ -150,7 +154,7 @@ func (e *expansion) one(r *resource, variables map[string]any) (map[string]any, 
 		return nil, fmt.Errorf("the Topology passes the limit of %d objects or %d MiB", MaxExpansion, MaxExpansionBytes>>20)
 	}
 	if r.when != nil {
-		holds, err := r.when.render(&evaluation{variables: variables}, nil)
+		holds, err := r.when.render(e.evaluation(variables), nil)
 		if _, isBool := holds.(bool); err == nil && !isBool {
 			err = errors.New("when: must yield true or false")
 		}
@@ -170,20 +174,20 @@ func (e *expansion) one(r *resource, variables map[string]any) (map[string]any, 
 	if err != nil {
 		return nil, err
 	}
-	if namespace, err := r.namespace.render(&evaluation{variables: variables}, nil); err != nil || namespace != "" && namespace != e.namespace {
+	if namespace, err := r.namespace.render(e.evaluation(variables), nil); err != nil || namespace != "" && namespace != e.namespace {
 		return nil, cmp.Or(err, errors.New("metadata.namespace: a Topology's objects land only in its own namespace"))
 	}
-	name, err := renderName(r.name, func() map[string]any { return variables }, "metadata.name")
+	name, err := renderName(r.name, func() *evaluation { return e.evaluation(variables) }, "metadata.name")
 	if err != nil {
 		return nil, err
 	}
 	object := desired.Object{Key: desired.Key{GroupKind: kind.GroupKind(), Namespace: e.namespace, Name: name}, Version: kind.Version, Ordered: true}
-	in := &evaluation{variables: variables}
+	in := e.evaluation(variables)
 	if object.Manifest, object.Policy, err = r.manifest(kind, in, nil, policy); err != nil {
 		return nil, err
 	}
 	if e.bytes += in.yielded; r.keep > 0 {
-		if err := e.rotate(&object, r.keep); err != nil {
+		if err := e.rotate(&object, kind, r.keep); err != nil {
 			return nil, err
 		}
 	}
@@ -191,7 +195,7 @@ func (e *expansion) one(r *resource, variables map[string]any) (map[string]any, 
 		object.After = append(object.After, e.keys[id]...)
 	}
 	e.objects, e.keys[r.id] = append(e.objects, object), append(e.keys[r.id], object.Key)
-	return withMetadata(object.Manifest.Content, "namespace", e.namespace), nil
+	return withMetadata(object.Manifest.Written, "namespace", e.namespace), nil
 }
 
 func withMetadata(manifest map[string]any, field string, value any) map[string]any {

@@ -23,7 +23,7 @@ rules:
 var controllers = []string{
 	"clusterrole-aggregation", "deployment", "endpoint", "endpointslice", "garbagecollector", "job", "namespace",
 	"persistentvolume-binder", "pv-protection", "pvc-protection", "replicaset", "resourcequota",
-	"root-ca-cert-publisher", "serviceaccount", "serviceaccount-token", "statefulset", "daemonset", "cronjob", "disruption",
+	"root-ca-cert-publisher", "serviceaccount", "serviceaccount-token", "statefulset", "daemonset", "cronjob", "disruption", "ttl-after-finished",
 }
 
 func (c *cluster) etcdFlags() []string {

@@ -49,15 +49,17 @@ func (s Settings) Lock(lock *v1alpha1.FieldLock, kind *shape.Kind) (Policy, erro
 			Message:    c.refusal() + kind.ReplicasPath + ".",
 		})
 	}
+	bindings := c.podBindings()
 	resource := kind.GroupVersionResource()
 	resource.Resource += "/*"
 	// The selectors are in CEL, since the probe must match the policy whatever they are.
 	policy := draft{
-		name: s.LockName(lock.Name), requests: requests(resource, admission.Update), validations: c.validations,
+		name: s.LockName(lock.Name), requests: requests(resource, admission.Update), moreRequests: bindings, validations: c.validations,
 		variables: []admission.Variable{
 			{Name: "scaling", Expression: `request.?subResource.orValue("") == "scale"`},
-			{Name: "bound", Expression: fmt.Sprintf("oldObject != null && !%s && %s && %s",
-				isOneOf(lock.Spec.Exempt), selects(match.NamespaceSelector, "dyn(namespaceObject)"), selects(match.ObjectSelector, "oldObject"))},
+			// Kubernetes must be able to finish a deletion, which for a Namespace changes its spec.
+			{Name: "bound", Expression: fmt.Sprintf("oldObject != null && %s && %s && !(has(oldObject.metadata.deletionTimestamp) && %s)",
+				c.binds(), selects(match.ObjectSelector, "oldObject"), s.isSystem())},
 		},
 		probeSalt: lock.Spec.Action,
 	}.denying()
@@ -70,6 +72,46 @@ type lockCompiler struct {
 	kind        *shape.Kind
 	validations []admission.Validation
 	scaleFrozen bool
+	// frozen are the paths under immutable and writeOnce.
+	frozen fieldpath.Cursor
+}
+
+func (c *lockCompiler) binds() string {
+	return "!" + isOneOf(c.lock.Spec.Exempt) + " && " + selects(c.lock.Spec.Match.NamespaceSelector, "dyn(namespaceObject)")
+}
+
+// podBindings refuses a Binding that would set a locked label or annotation, and returns the requests to match for that.
+// It cannot see the Pod, so it holds for every Pod of the lock's namespaces.
+func (c *lockCompiler) podBindings() []admission.NamedRuleWithOperations {
+	var terms []string
+	for _, group := range []string{"labels", "annotations"} {
+		var keys []string
+		if selector := c.lock.Spec.Match.ObjectSelector; selector != nil && group == "labels" {
+			keys = slices.Sorted(maps.Keys(selector.MatchLabels))
+			for _, requirement := range selector.MatchExpressions {
+				keys = append(keys, requirement.Key)
+			}
+		}
+		isWhole, _ := meets(c.frozen, fieldpath.Fields("metadata", group))
+		for _, rest := range c.frozen.Field("metadata").Field(group) {
+			if len(rest) > 0 {
+				keys = append(keys, rest[0].Field)
+			}
+		}
+		if isWhole {
+			terms = append(terms, carries(group, nil))
+		} else if keys != nil {
+			terms = append(terms, carries(group, keys))
+		}
+	}
+	if c.kind.GroupKind() != builtin.Pod || terms == nil {
+		return nil
+	}
+	c.validations = append(c.validations, admission.Validation{
+		Expression: fmt.Sprintf("!(%s && %s && (%s))", isBinding, c.binds(), strings.Join(terms, " || ")),
+		Message:    c.refusal() + "a Pod's locked labels and annotations, through a Binding either.",
+	})
+	return []admission.NamedRuleWithOperations{podBindings()}
 }
 
 func (c *lockCompiler) refusal() string {
@@ -108,6 +150,7 @@ func (c *lockCompiler) parse(field string, texts []v1alpha1.Path) ([]fieldpath.P
 
 func (c *lockCompiler) paths(field string, texts []v1alpha1.Path, once bool) error {
 	paths, err := c.parse(field, texts)
+	c.frozen = append(c.frozen, paths...)
 	for _, path := range paths {
 		what := path.String()
 		if once {

@@ -20,10 +20,13 @@ import (
 // Members are the objects under a rule that guards by name, each with its owner.
 type Members map[types.NamespacedName]string
 
-const (
-	advice  = `". Change it there, or ask a cluster admin to unlock it."`
-	warning = `": Tenure will undo any change to what is declared there."`
-)
+const warning = `": Tenure will undo any change to what is declared there."`
+
+// advice also tells whoever runs a controller how to let it in.
+const advice = `". Change it there, or ask a cluster admin to unlock it." + (request.userInfo.username.startsWith("system:serviceaccount:") ?
+  " To let this account write it, add {kind: ServiceAccount, namespace: " + request.userInfo.username.split(":")[2] +
+    ", name: " + request.userInfo.username.split(":")[3] + "} to policy.exempt." :
+  request.?subResource.orValue("") == "status" ? " To let this user write it, add {kind: User, name: " + request.userInfo.username + "} to policy.exempt." : "")`
 
 // Policies returns what enforces a rule.
 func (s Settings) Policies(rule *Rule, members Members) []Policy {
@@ -38,16 +41,16 @@ func (s Settings) byLabel(rule *Rule) []Policy {
 	resource := rule.Resource
 	resource.Resource += "/*"
 	labels := map[string]string{marks.GuardLabel: rule.ID}
-	freeze := fieldpath.Freeze{Frozen: rule.Freeze.Frozen, Free: slices.Concat(rule.Freeze.Free, alwaysFree)}
+	freeze := fieldpath.Freeze{Frozen: rule.Freeze.Frozen, Free: rule.free()}
 	d := draft{
 		name: s.policyName(rule.ID), kind: rule.Kind.GroupKind(),
 		requests: requests(resource, admission.Update, admission.Delete),
 		selector: &metav1.LabelSelector{MatchLabels: labels}, probeLabels: labels,
-		applies: []admission.MatchCondition{
+		applies: []string{
 			s.notSystem(),
-			{Name: "owned", Expression: fmt.Sprintf(`oldObject != null && %s == %s && %s != "" && size(%s) > 0`,
+			fmt.Sprintf(`oldObject != null && %s == %s && %s != "" && size(%s) > 0`,
 				metadataValue("oldObject", "labels", marks.GuardLabel), fieldpath.Literal(rule.ID),
-				metadataValue("oldObject", "labels", marks.OwnerLabel), entries("oldObject"))},
+				metadataValue("oldObject", "labels", marks.OwnerLabel), entries("oldObject")),
 		},
 		variables: []admission.Variable{
 			{Name: "exempt", Expression: s.isExempt(rule.Exempt)},
@@ -57,6 +60,11 @@ func (s Settings) byLabel(rule *Rule) []Policy {
 		},
 	}
 	harmless := actsFor("oldObject") + " || " + isPreview + " || variables.unlocked || object != null && variables.marksUnchanged && variables.valuesUnchanged"
+	if rule.ReadsDeclared {
+		nodes, unchanged := declaredUnchanged()
+		d.variables = append(d.variables, nodes, admission.Variable{Name: "declaredUnchanged", Expression: unchanged})
+		harmless += " && variables.declaredUnchanged"
+	}
 	subject := "this " + rule.Kind.Kind
 	if !rule.Freeze.Frozen.Here() {
 		subject = "what you changed in " + subject
@@ -68,14 +76,14 @@ func (s Settings) byLabel(rule *Rule) []Policy {
 	return rule.denyAndWarn(d, []check{{harmless, quiet, managedBy}})
 }
 
-// byName covers scale and eviction, whose requests name an object but do not show it.
+// byName covers scale, eviction and binding, whose requests name an object but do not show it.
 func (s Settings) byName(rule *Rule, members Members) []Policy {
 	resource, operation := rule.Resource, admission.Update
 	resource.Version, resource.Resource = "*", resource.Resource+"/"+rule.ByName
-	notSystem, never := "!("+s.isSystem()+")", []v1alpha1.Subject(nil)
+	notSystem, never := s.notSystem(), []v1alpha1.Subject(nil)
 	if rule.ByName == "scale" {
 		// Of Kubernetes' controllers only the autoscaler scales, under its own account or the shared one.
-		notSystem = username + " != " + fieldpath.Literal(s.Self)
+		notSystem = "!" + s.isSelf()
 		never = []v1alpha1.Subject{{Kind: "User", Name: controllerManager}, {Kind: "User", Name: autoscaler}}
 	} else {
 		operation = admission.Create
@@ -83,8 +91,12 @@ func (s Settings) byName(rule *Rule, members Members) []Policy {
 	d := draft{
 		name: s.policyName(rule.ID) + "-" + rule.ByName, kind: rule.Kind.GroupKind(),
 		requests:  requests(resource, operation),
-		applies:   []admission.MatchCondition{{Name: "not-tenure-or-kubernetes", Expression: notSystem}},
+		applies:   []string{notSystem, "!(" + isPreview + ")"},
 		variables: []admission.Variable{{Name: "exempt", Expression: s.isExempt(rule.Exempt, never...)}},
+	}
+	if rule.ByName == "eviction" {
+		d.requests.Resources = append(d.requests.Resources, podBindings().Resources...)
+		d.applies = append(d.applies, fmt.Sprintf("!(%s) || %s || %s", isBinding, carries("labels", nil), carries("annotations", nil)))
 	}
 	names := sets.New[string]()
 	for member := range members {
@@ -112,7 +124,7 @@ func (m Members) literals() []string {
 	for _, member := range slices.SortedFunc(maps.Keys(m), byName) {
 		pairs = append(pairs, fieldpath.Literal(member.Namespace+"/"+member.Name)+": "+fieldpath.Literal(m[member]))
 	}
-	for _, chunk := range chunks(pairs) {
+	for _, chunk := range chunks(pairs, len(pairs)) {
 		literals = append(literals, "{"+chunk+"}")
 	}
 	return literals

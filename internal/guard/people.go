@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	admission "k8s.io/api/admissionregistration/v1"
-
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/fieldpath"
 )
 
@@ -15,8 +14,8 @@ type Settings struct {
 	Hub string
 	// Shard sets apart the policies of one controller. Each keeps its own, so that none waits for or undoes another's.
 	Shard string
-	// Self is Tenure's user name on the cluster.
-	Self string
+	// Self is who Tenure is on the cluster.
+	Self desired.Account
 	// NeverExempt lose the exemption that the verb override gives.
 	NeverExempt []v1alpha1.Subject
 }
@@ -24,7 +23,9 @@ type Settings struct {
 const (
 	controllerManager = "system:kube-controller-manager"
 	systemAccounts    = "system:serviceaccount:kube-system:"
-	autoscaler        = systemAccounts + "horizontal-pod-autoscaler"
+	// OpenShift runs its own controllers as the accounts of this namespace.
+	openShiftNamespace = "openshift-infra"
+	autoscaler         = systemAccounts + "horizontal-pod-autoscaler"
 )
 
 // controllers are the accounts of Kubernetes' own controllers. Other accounts in kube-system belong
@@ -43,17 +44,34 @@ var controllers = strings.Fields(`
 
 const username = "request.userInfo.username"
 
-// isSystem is true for Tenure, Kubernetes' controllers and nodes.
-func (s Settings) isSystem() string {
-	return fmt.Sprintf(`%[1]s in %[2]s || %[3]s || %[1]s.startsWith(%[4]s) && %[1]s.substring(%[5]d) in %[6]s`,
-		username, fieldpath.Literals([]string{s.Self, controllerManager, "system:kube-scheduler", "system:apiserver"}),
-		isOneOf([]v1alpha1.Subject{{Kind: "Group", Name: "system:nodes"}}),
-		fieldpath.Literal(systemAccounts), len(systemAccounts), fieldpath.Literals(controllers))
+func (s Settings) isSelf() string {
+	name := fieldpath.Literal(s.Self.Name)
+	switch {
+	case s.Self.Role != "":
+		return fmt.Sprintf("(%s.startsWith(%s) && %s in dyn(request.userInfo.?extra.orValue({}))[?%s].orValue([]))",
+			username, name, fieldpath.Literal(s.Self.Role), fieldpath.Literal(desired.RoleExtra))
+	case s.Self.HasSession:
+		return username + ".startsWith(" + name + ")"
+	}
+	return "(" + username + " == " + name + ")"
 }
 
-func (s Settings) notSystem() admission.MatchCondition {
-	return admission.MatchCondition{Name: "not-tenure-or-kubernetes", Expression: username + " != " + fieldpath.Literal(s.Self) + " && !(" + s.isSystem() + ")"}
+// isOpenShifts also asks for the right in all namespaces, since elsewhere anyone might make a namespace of that name.
+var isOpenShifts = fmt.Sprintf(`%s.startsWith(%s) && [request.operation.lowerAscii(), "patch"].exists(verb, authorizer.requestResource.namespace("").check(verb).allowed())`,
+	username, fieldpath.Literal("system:serviceaccount:"+openShiftNamespace+":"))
+
+// isSystem is true for Tenure, the platform's own controllers and nodes.
+func (s Settings) isSystem() string {
+	return "(" + strings.Join([]string{
+		s.isSelf(),
+		username + " in " + fieldpath.Literals([]string{controllerManager, "system:kube-scheduler", "system:apiserver"}),
+		isOneOf([]v1alpha1.Subject{{Kind: "Group", Name: "system:nodes"}}),
+		fmt.Sprintf("%[1]s.startsWith(%s) && %[1]s.substring(%[3]d) in %s", username, fieldpath.Literal(systemAccounts), len(systemAccounts), fieldpath.Literals(controllers)),
+		isOpenShifts,
+	}, " || ") + ")"
 }
+
+func (s Settings) notSystem() string { return "!" + s.isSystem() }
 
 // isExempt is true for the given subjects and for whoever may override.
 func (s Settings) isExempt(subjects []v1alpha1.Subject, alsoNever ...v1alpha1.Subject) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	admission "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -42,18 +43,22 @@ func RuleOf(name string) string {
 
 // draft is a policy before it is given an action.
 type draft struct {
-	name        string
-	kind        schema.GroupKind
-	requests    admission.NamedRuleWithOperations
-	selector    *metav1.LabelSelector
-	namespaces  *metav1.LabelSelector
-	probeLabels map[string]string
+	name     string
+	kind     schema.GroupKind
+	requests admission.NamedRuleWithOperations
+	// moreRequests are matched too.
+	moreRequests []admission.NamedRuleWithOperations
+	selector     *metav1.LabelSelector
+	namespaces   *metav1.LabelSelector
+	probeLabels  map[string]string
 	// probeSeed, if set, makes one probe stand for every revision of the policy.
 	probeSeed string
 	// probeSalt is what else must be in force, besides the policy's own spec.
 	probeSalt string
+	// answers, if set, is true when the probe's question is one that the policy has a row for.
+	answers string
 	// applies are the conditions under which validations run.
-	applies     []admission.MatchCondition
+	applies     []string
 	variables   []admission.Variable
 	validations []admission.Validation
 }
@@ -63,7 +68,7 @@ func (d draft) spec(onError admission.FailurePolicyType) admission.ValidatingAdm
 	spec := admission.ValidatingAdmissionPolicySpec{
 		FailurePolicy: &onError,
 		MatchConstraints: &admission.MatchResources{
-			ResourceRules: []admission.NamedRuleWithOperations{d.requests}, ObjectSelector: cmp.Or(d.selector, &metav1.LabelSelector{}),
+			ResourceRules: append([]admission.NamedRuleWithOperations{d.requests}, d.moreRequests...), ObjectSelector: cmp.Or(d.selector, &metav1.LabelSelector{}),
 			NamespaceSelector: cmp.Or(d.namespaces, &metav1.LabelSelector{}), MatchPolicy: new(admission.Equivalent),
 		},
 		Variables: d.variables, Validations: d.validations,
@@ -72,7 +77,7 @@ func (d draft) spec(onError admission.FailurePolicyType) admission.ValidatingAdm
 	if len(d.applies) > 0 {
 		var terms []string
 		for _, condition := range d.applies {
-			terms = append(terms, "("+condition.Expression+")")
+			terms = append(terms, "("+condition+")")
 		}
 		spec.MatchConditions = []admission.MatchCondition{{Name: "applies", Expression: strings.Join(terms, " && ")}}
 	}
@@ -87,20 +92,28 @@ func (d draft) denying() Policy {
 	spec := d.spec(admission.Fail)
 	encoded, _ := json.Marshal(spec) // API types always marshal.
 	probe := &desired.Probe{Policy: d.name, Name: "tenure-probe-" + marks.Hash([]byte(cmp.Or(d.probeSeed, string(encoded))+d.name+d.probeSalt)), Labels: d.probeLabels}
-	isProbe := fmt.Sprintf(`request.dryRun && request.?name.orValue("") == %s && request.?namespace.orValue("") == %s`,
-		fieldpath.Literal(probe.Name), fieldpath.Literal(metav1.NamespaceSystem))
-
-	probing := requests(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, admission.Create)
+	isProbe := isProbe(probe, builtin.ClusterRole.Kind)
+	probing := requests(rbacv1.SchemeGroupVersion.WithResource("clusterroles"), admission.Create)
 	probing.ResourceNames = []string{probe.Name}
 	spec.MatchConstraints.ResourceRules = append(spec.MatchConstraints.ResourceRules, probing)
 	for i, condition := range spec.MatchConditions {
 		spec.MatchConditions[i].Expression = isProbe + " || " + condition.Expression
 	}
-	spec.Validations = append([]admission.Validation{{Expression: "!(" + isProbe + ")", Message: probe.Answer()}}, spec.Validations...)
+	answer := admission.Validation{Expression: "!(" + isProbe + ")", Message: probe.Answer()}
+	if d.answers != "" {
+		answer.MessageExpression = fmt.Sprintf(`%s + (%s ? %s : "")`, fieldpath.Literal(probe.Answer()), d.answers, question)
+	}
+	spec.Validations = append([]admission.Validation{answer}, spec.Validations...)
 	for i := range spec.Validations {
 		spec.Validations[i].Reason = new(metav1.StatusReasonForbidden)
 	}
 	return Policy{Name: d.name, Probe: probe, kind: d.kind, spec: spec, action: admission.Deny}
+}
+
+var question = "string(" + metadataValue("dyn(object)", "annotations", desired.QuestionAnnotation) + ")"
+
+func isProbe(probe *desired.Probe, kind string) string {
+	return fmt.Sprintf(`request.dryRun && request.?name.orValue("") == %s && request.kind.kind == %s`, fieldpath.Literal(probe.Name), fieldpath.Literal(kind))
 }
 
 func requests(resource schema.GroupVersionResource, operations ...admission.OperationType) admission.NamedRuleWithOperations {
@@ -117,7 +130,7 @@ func requests(resource schema.GroupVersionResource, operations ...admission.Oper
 var OwnPolicy = func() desired.Policy {
 	policy := desired.DefaultPolicy()
 	policy.Takeover, policy.CoOwnership, policy.OnRemove = v1alpha1.TakeoverAlways, true, v1alpha1.OnRemoveDelete
-	policy.Authoritative = fieldpath.MustParse("spec")
+	policy.Authoritative, policy.IsMachinery = fieldpath.MustParse("spec"), true
 	return policy
 }()
 
@@ -156,10 +169,10 @@ func (p Policy) manifest(kind schema.GroupVersionKind, spec any) (*desired.Manif
 const maxLiteral = 60_000
 
 // chunks joins the items of a literal with commas, into parts that each fit an expression.
-func chunks(items []string) (parts []string) {
+func chunks(items []string, most int) (parts []string) {
 	start, size := 0, 0
 	for i, item := range items {
-		if size += len(item) + len(", "); size > maxLiteral || i == len(items)-1 {
+		if size += len(item) + len(", "); size > maxLiteral || i+1-start == most || i == len(items)-1 {
 			parts, start, size = append(parts, strings.Join(items[start:i+1], ", ")), i+1, 0
 		}
 	}

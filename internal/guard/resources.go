@@ -15,6 +15,8 @@ func ownResource(resource string) schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: v1alpha1.Group, Version: "*", Resource: resource}
 }
 
+const notCounted = ": Tenure has not counted its users. Try again when Tenure is running."
+
 // Blueprints returns the policy that keeps a Blueprint from being deleted while it is used, or edited if it is immutable.
 func (s Settings) Blueprints() Policy {
 	return draft{
@@ -23,6 +25,9 @@ func (s Settings) Blueprints() Policy {
 		validations: []admission.Validation{{
 			Expression: "object != null || dyn(oldObject).?status.?topologies.orValue(0) == 0",
 			Message:    "this Blueprint is in use. Delete its Topologies, or move them to another Blueprint, first.",
+		}, {
+			Expression: "object != null || dyn(oldObject).?status.?topologies.hasValue()",
+			Message:    "this Blueprint may be in use" + notCounted,
 		}, {
 			Expression: "object == null || oldObject == null || !dyn(oldObject).spec.?immutable.orValue(false) || dyn(object).spec == dyn(oldObject).spec",
 			Message:    "this Blueprint is immutable. Save the new version under a new name, and change spec.blueprint in its Topologies.",
@@ -38,6 +43,9 @@ func (s Settings) ClusterVersions() Policy {
 		validations: []admission.Validation{{
 			Expression: "oldObject == null || dyn(oldObject).?status.?virtualClusters.orValue(0) == 0",
 			Message:    "this ClusterVersion is in use. Delete its VirtualClusters first.",
+		}, {
+			Expression: "oldObject == null || dyn(oldObject).?status.?virtualClusters.hasValue()",
+			Message:    "this ClusterVersion may be in use" + notCounted,
 		}},
 	}.denying()
 }
@@ -62,7 +70,7 @@ func (s Settings) VirtualClusters() Policy {
 	return draft{
 		name:     namePrefix + "virtual-clusters",
 		requests: requests(ownResource("virtualclusters"), admission.Update),
-		applies:  []admission.MatchCondition{s.notSystem()},
+		applies:  []string{s.notSystem()},
 		validations: []admission.Validation{{
 			Expression: fmt.Sprintf("oldObject == null || !(%s) || %s || %s", held("oldObject"), held("object"), s.isExempt(nil)),
 			Message:    "only Tenure takes off the finalizer " + v1alpha1.Finalizer + ", once the control plane is gone.",

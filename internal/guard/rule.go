@@ -21,6 +21,8 @@ const idLength = 20
 type Rule struct {
 	ID   string
 	Kind *shape.Kind
+	// Declared is the object's annotation of that name. It is no part of the ID.
+	Declared string
 	terms
 }
 
@@ -36,6 +38,8 @@ type terms struct {
 	ByName string `json:",omitempty"`
 	// Tenant keeps a tenant's list of names apart, so that it cannot fill the one that others share.
 	Tenant string `json:",omitempty"`
+	// ReadsDeclared also freezes the fields that each object's own annotation lists.
+	ReadsDeclared bool `json:",omitempty"`
 }
 
 var (
@@ -45,7 +49,42 @@ var (
 )
 
 // For returns the rule that guards an object, or nil if nothing does.
-func For(hub, tenant string, kind *shape.Kind, policy *desired.Policy, manifest map[string]any) *Rule {
+func For(hub, tenant string, kind *shape.Kind, policy *desired.Policy, manifest *desired.Manifest) *Rule {
+	rule := spelledOut(hub, tenant, kind, policy, manifest.Content)
+	if rule == nil {
+		return nil
+	}
+	if policy.Protect == v1alpha1.ProtectFields {
+		// What comes from the manifest goes on the object, so that objects with different fields share a rule.
+		fixed := len(policy.Authoritative) - policy.Absences
+		var rest []fieldpath.Path
+		rule.Declared, rest = listDeclared(rule.Freeze.Frozen[fixed:], rule.free())
+		rule.Freeze.Frozen, rule.ReadsDeclared = slices.Concat(rule.Freeze.Frozen[:fixed], rest), true
+	}
+	return rule.identified()
+}
+
+// maxFormerPaths is how many fields a rule can spell out and stay within the server's cost limit.
+const maxFormerPaths = 100
+
+// Former returns the rule that the first release gave an object under protect: Fields, or nil if that does not work.
+// An object keeps it until its manifest changes, so that an upgrade writes nothing.
+func Former(hub, tenant string, kind *shape.Kind, policy *desired.Policy, manifest *desired.Manifest) *Rule {
+	rule := spelledOut(hub, tenant, kind, policy, manifest.Written)
+	if rule == nil {
+		return nil
+	}
+	inLists := slices.DeleteFunc(slices.Clone(rule.Freeze.Frozen), func(path fieldpath.Path) bool {
+		return !slices.ContainsFunc(path, func(step fieldpath.Step) bool { return step.InList })
+	})
+	if len(inLists) > maxFormerPaths {
+		return nil
+	}
+	return rule.identified()
+}
+
+// spelledOut returns a rule, with no ID, that names every frozen field.
+func spelledOut(hub, tenant string, kind *shape.Kind, policy *desired.Policy, manifest map[string]any) *Rule {
 	if policy.Protect == v1alpha1.ProtectNone || !builtin.Guardable(kind.GroupKind()) {
 		return nil
 	}
@@ -69,8 +108,18 @@ func For(hub, tenant string, kind *shape.Kind, policy *desired.Policy, manifest 
 	if t.ByName != "" {
 		t.Tenant = tenant
 	}
-	encoded, _ := json.Marshal(t) // Strings and booleans always marshal.
-	return &Rule{ID: marks.Hash(encoded)[:idLength], Kind: kind, terms: t}
+	return &Rule{Kind: kind, terms: t}
+}
+
+func (r *Rule) identified() *Rule {
+	encoded, _ := json.Marshal(r.terms) // Strings and booleans always marshal.
+	r.ID = marks.Hash(encoded)[:idLength]
+	return r
+}
+
+// free returns every path that others may write.
+func (r *Rule) free() fieldpath.Cursor {
+	return slices.Concat(r.Freeze.Free, alwaysFree, builtin.Reported(r.Kind.GroupKind()))
 }
 
 func (t terms) freezes(pathText string) bool {
@@ -91,3 +140,8 @@ func (t terms) freezes(pathText string) bool {
 
 // GuardsByName reports whether the rule's policies must list its objects.
 func (r *Rule) GuardsByName() bool { return r.ByName != "" }
+
+// IsCustom is true for a rule that follows from a policy's lists, and not from the kind alone.
+func (r *Rule) IsCustom() bool {
+	return len(r.Exempt) > 0 || len(r.Freeze.Free) > len(builtin.Restart(r.Kind.GroupKind())) || len(r.Freeze.Frozen) > 0 && !r.Freeze.Frozen.Here()
+}

@@ -13,7 +13,9 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/builtin"
+	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/fieldpath"
+	"github.com/tenure/tenure/internal/marks"
 )
 
 // Who owns a tenant is asked of RBAC, through verbs on tenants.tenure.dev. They come in the same role as the
@@ -40,12 +42,27 @@ func tenantOf(object string) string {
 	return "string(" + metadataValue(object, "labels", v1alpha1.TenantLabel) + ")"
 }
 
+// isOwner is true for an owner of any tenant. An admin has every verb on tenants, also one that nobody is given.
+var isOwner = mayOnTenant(`""`, VerbSelfServe) + " && !" + mayOnTenant(`""`, "given-to-nobody")
+
+// rowsEach keeps a table cheap to compile: checking the types of one expression takes the square of its length.
+const rowsEach = 25
+
+type tableRow func(*v1alpha1.Tenant) map[string][]string
+
+// proof changes whenever a tenant's row does.
+func (row tableRow) proof(tenant *v1alpha1.Tenant) string {
+	return "-" + marks.Hash(fmt.Appendf(nil, "%s %q", tenant.Name, row(tenant)))[:10]
+}
+
+var hasRow = "variables.tenants.exists(t, t.proof == " + question + ")"
+
 // table returns variables of which the last, "tenants", lists a map of string lists for each tenant.
-func table(tenants []*v1alpha1.Tenant, row func(*v1alpha1.Tenant) map[string][]string) []admission.Variable {
+func table(tenants []*v1alpha1.Tenant, row tableRow) []admission.Variable {
 	rows := make([]string, len(tenants))
 	for i, tenant := range tenants {
 		fields := row(tenant)
-		pairs := []string{`"name": dyn(` + fieldpath.Literal(tenant.Name) + ")"}
+		pairs := []string{`"name": dyn(` + fieldpath.Literal(tenant.Name) + ")", `"proof": dyn(` + fieldpath.Literal(row.proof(tenant)) + ")"}
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
 			pairs = append(pairs, fmt.Sprintf("%s: dyn(%s)", fieldpath.Literal(name), fieldpath.Literals(fields[name])))
 		}
@@ -53,12 +70,27 @@ func table(tenants []*v1alpha1.Tenant, row func(*v1alpha1.Tenant) map[string][]s
 	}
 	var variables []admission.Variable
 	var parts []string
-	for i, chunk := range chunks(rows) {
+	for i, chunk := range chunks(rows, rowsEach) {
 		variables = append(variables, admission.Variable{Name: fmt.Sprint("tenants", i), Expression: "[" + chunk + "]"})
 		parts = append(parts, fmt.Sprint("variables.tenants", i))
 	}
-	return append(variables, admission.Variable{Name: "tenants", Expression: "dyn(" + cmp.Or(strings.Join(parts, " + "), "[]") + ")"})
+	// The parser allows only so many additions in a row.
+	var sums []string
+	for some := range slices.Chunk(parts, rowsEach) {
+		sums = append(sums, "("+strings.Join(some, " + ")+")")
+	}
+	return append(variables, admission.Variable{Name: "tenants", Expression: "dyn(" + cmp.Or(strings.Join(sums, " + "), "[]") + ")"})
 }
+
+// TenantProbes returns the probe of the policy for tenants' namespaces, and those that show that a tenant's owners are let in.
+func (s Settings) TenantProbes(tenant *v1alpha1.Tenant) (rules *desired.Probe, rows []*desired.Probe) {
+	rules = s.TenantNamespaces(nil).Probe
+	own, labelling := *rules, labellingProbe
+	own.Question, labelling.Question = tableRow(namespaceRules).proof(tenant), tableRow(ownersRow).proof(tenant)
+	return rules, []*desired.Probe{&own, &labelling}
+}
+
+var labellingProbe = desired.Probe{Policy: LabellingPolicy, Name: "tenure-probe-tenant-label", Mutating: true}
 
 func ownersRow(tenant *v1alpha1.Tenant) map[string][]string {
 	users, groups := splitSubjects(tenant.Spec.Owners)
@@ -85,6 +117,9 @@ func namespaceRules(tenant *v1alpha1.Tenant) map[string][]string {
 	return row
 }
 
+// isHelmsLabel is true for the label in which helm --create-namespace repeats the namespace's own name.
+const isHelmsLabel = `k == "name" && m[1][?k].orValue("") == object.metadata.name && !variables.rules.exists(t, k in t.fixed)`
+
 // forbiddenKeys lists the changed labels or annotations that an owner may not set.
 func forbiddenKeys(group string, alwaysAllowed string) string {
 	return fmt.Sprintf(`[[oldObject == null ? dyn({}) : dyn(oldObject.metadata.?%[1]s.orValue({})), dyn(object.metadata.?%[1]s.orValue({}))]].map(m,
@@ -101,16 +136,20 @@ func (s Settings) TenantNamespaces(tenants []*v1alpha1.Tenant) Policy {
 		tenant   = "variables.tenant"
 	)
 	// Others with rights over all namespaces are left alone. Rights in one namespace, which an owner can pass on, are not enough.
-	held := fmt.Sprintf(`!variables.exempt && (%s ? variables.isOwner : (%s != "" || %s != "") && (variables.isOwner || !variables.managesAll))`,
+	held := fmt.Sprintf(`!variables.exempt && (%s ? variables.isOwner && !variables.exists : (%s != "" || %s != "") && (variables.isOwner || !variables.managesAll))`,
 		creating, tenantOf("oldObject"), tenantOf("object"))
 	variables := append(table(tenants, namespaceRules), []admission.Variable{
 		{Name: "exempt", Expression: s.isExempt(nil)},
-		{Name: "isOwner", Expression: mayOnTenant(`""`, VerbSelfServe)},
+		{Name: "isOwner", Expression: isOwner},
 		{Name: "managesAll", Expression: `["patch", "update"].exists(verb, authorizer.group("").resource("namespaces").check(verb).allowed())`},
+		// A role in a namespace shows that it exists. Tools that make sure of one must hear "already exists", not a refusal.
+		{Name: "exists", Expression: `authorizer.group("").resource("namespaces").namespace(object.metadata.name).name(object.metadata.name).check("delete").allowed() &&
+  !authorizer.group("").resource("namespaces").name(object.metadata.name).check("delete").allowed()`},
 		{Name: "held", Expression: held},
 		{Name: "tenant", Expression: tenantOf("object")},
 		{Name: "rules", Expression: "dyn(variables.tenants.filter(t, t.name == variables.tenant))"},
-		{Name: "labels", Expression: forbiddenKeys("labels", fmt.Sprintf(`%s && k in %s`, creating, fieldpath.Literals([]string{v1alpha1.TenantLabel, "kubernetes.io/metadata.name"})))},
+		{Name: "labels", Expression: forbiddenKeys("labels", fmt.Sprintf(`%s && k in %s || %s`,
+			creating, fieldpath.Literals([]string{v1alpha1.TenantLabel, "kubernetes.io/metadata.name"}), isHelmsLabel))},
 		{Name: "annotations", Expression: forbiddenKeys("annotations", "k == "+fieldpath.Literal(builtin.LastApplied))},
 	}...)
 	always := func(condition, message string) admission.Validation {
@@ -120,14 +159,15 @@ func (s Settings) TenantNamespaces(tenants []*v1alpha1.Tenant) Policy {
 		return always("!("+creating+") || "+condition, message)
 	}
 	return draft{
-		name: namespacesPolicy, probeSeed: s.Hub, variables: variables,
+		name: namespacesPolicy, probeSeed: s.Hub, answers: hasRow, variables: variables,
 		requests: requests(schema.GroupVersionResource{Version: "v1", Resource: "namespaces/*"}, admission.Create, admission.Update),
-		applies:  []admission.MatchCondition{s.notSystem()},
+		applies:  []string{s.notSystem()},
 		validations: []admission.Validation{
 			onCreate(tenant+` != ""`, `"say which tenant it is for, by running: tenure namespace create " + `+name+` + " --tenant TENANT"`),
 			onCreate(mayOnTenant(tenant, VerbOwn), `"you are not an owner of the tenant " + `+tenant+` + "."`),
 			onCreate("size(variables.rules) == 1", `"the tenant " + `+tenant+` + " is not ready on this cluster; try again in a moment."`),
 			onCreate(fmt.Sprintf(`!%[1]s.startsWith("kube-") && !%[1]s.startsWith("tenure-")`, name), `"names that start with kube- or tenure- are reserved."`),
+			onCreate(name+" != "+fieldpath.Literal(openShiftNamespace), `"this name is reserved."`),
 			onCreate(fmt.Sprintf("variables.rules.all(t, %s.startsWith(t.prefix[0]))", name),
 				`"the names of this tenant's namespaces start with " + string(variables.rules[0].prefix[0])`),
 			onCreate(fmt.Sprintf(`variables.rules.all(mine, !variables.tenants.exists(t, t.name != mine.name &&
@@ -150,19 +190,20 @@ func (s Settings) TenantBindings(tenants []*v1alpha1.Tenant) Policy {
 		namespaces: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 			{Key: v1alpha1.TenantLabel, Operator: metav1.LabelSelectorOpExists},
 		}},
-		applies: []admission.MatchCondition{s.notSystem()},
+		applies: []string{s.notSystem()},
 		variables: append(table(tenants, ownersRow), []admission.Variable{
 			{Name: "added", Expression: `dyn(dyn(object).?subjects.orValue([]).filter(s, oldObject == null || !(s in dyn(oldObject).?subjects.orValue([]))))`},
 			{Name: "groups", Expression: `variables.added.filter(s, s.kind == "Group").map(s, string(s.name))`},
 			{Name: "users", Expression: `variables.added.filter(s, s.kind != "Group").map(s, s.kind == "User" ? string(s.name) :
   "system:serviceaccount:" + string(s.?namespace.orValue(request.namespace)) + ":" + string(s.name))`},
 			{Name: "addsSelf", Expression: `request.userInfo.username in variables.users || request.userInfo.?groups.orValue([]).exists(g, g in variables.groups)`},
+			{Name: "isOwner", Expression: isOwner},
 			// An owner can also ask through a ServiceAccount.
 			{Name: "addsOwner", Expression: `variables.tenants.exists(t, t.name == ` + tenantOf("dyn(namespaceObject)") +
 				` && (t.users.exists(u, u in variables.users) || t.groups.exists(g, g in variables.groups)))`},
 		}...),
 		validations: []admission.Validation{{
-			Expression: fmt.Sprintf("!variables.addsOwner && (!variables.addsSelf || !%s) || %s", mayOnTenant(`""`, VerbSelfServe), s.isExempt(nil)),
+			Expression: fmt.Sprintf("!variables.addsOwner && (!variables.addsSelf || !variables.isOwner) || %s", s.isExempt(nil)),
 			Message:    "a tenant's owner cannot bind a role to themselves or to a group that they are in, nor have one bound. Their roles come from the Tenant's ownerRoles.",
 		}},
 	}.denying()
@@ -173,7 +214,7 @@ func (s Settings) TenantPlacementAuthors() Policy {
 	return draft{
 		name:     namePrefix + "tenant-placements",
 		requests: requests(schema.GroupVersionResource{Group: v1alpha1.Group, Version: "*", Resource: "tenantplacements"}, admission.Create, admission.Update),
-		applies:  []admission.MatchCondition{s.notSystem()},
+		applies:  []string{s.notSystem()},
 		validations: []admission.Validation{{
 			Expression: `oldObject != null && dyn(oldObject).spec == dyn(object).spec ||
   authorizer.group("").resource("serviceaccounts").namespace(request.namespace).name(dyn(object).spec.serviceAccountName).check("impersonate").allowed()`,
@@ -187,17 +228,22 @@ func (s Settings) TenantPlacementAuthors() Policy {
 // a new namespace the tenant of its creator, if they own just one.
 func (s Settings) TenantLabelling(tenants []*v1alpha1.Tenant) *admission.MutatingAdmissionPolicySpec {
 	d := draft{requests: requests(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}, admission.Create)}
+	isProbe := isProbe(&labellingProbe, builtin.Namespace.Kind)
+	answer := fmt.Sprintf("%s && %s ? Object{metadata: Object.metadata{annotations: {%s: %s + %s}}} : ",
+		isProbe, hasRow, fieldpath.Literal(desired.QuestionAnnotation), fieldpath.Literal(labellingProbe.Answer()), question)
 	return &admission.MutatingAdmissionPolicySpec{
 		FailurePolicy: new(admission.Ignore), ReinvocationPolicy: admission.NeverReinvocationPolicy, MatchConstraints: d.spec(admission.Ignore).MatchConstraints,
 		MatchConditions: []admission.MatchCondition{
-			s.notSystem(), {Name: "unlabelled", Expression: tenantOf("dyn(object)") + ` == ""`}, {Name: "not-exempt", Expression: "!(" + s.isExempt(nil) + ")"},
+			{Name: "not-tenure-or-kubernetes", Expression: isProbe + " || " + s.notSystem()},
+			{Name: "unlabelled", Expression: tenantOf("dyn(object)") + ` == ""`},
+			{Name: "not-exempt", Expression: isProbe + " || !(" + s.isExempt(nil) + ")"},
 		},
 		Variables: append(table(tenants, ownersRow), admission.Variable{
 			Name:       "owned",
 			Expression: "dyn(variables.tenants.filter(t, request.userInfo.username in t.users || t.groups.exists(g, g in request.userInfo.?groups.orValue([]))))",
 		}),
 		Mutations: []admission.Mutation{{PatchType: admission.PatchTypeApplyConfiguration, ApplyConfiguration: &admission.ApplyConfiguration{
-			Expression: fmt.Sprintf("size(variables.owned) == 1 ? Object{metadata: Object.metadata{labels: {%s: string(variables.owned[0].name)}}} : Object{}",
+			Expression: answer + fmt.Sprintf("size(variables.owned) == 1 ? Object{metadata: Object.metadata{labels: {%s: string(variables.owned[0].name)}}} : Object{}",
 				fieldpath.Literal(v1alpha1.TenantLabel)),
 		}}},
 	}

@@ -1,6 +1,7 @@
 package tenancy
 
 import (
+	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -72,5 +73,13 @@ func selfServiceRole(tenant *v1alpha1.Tenant, hasRoom bool) *rbacv1.ClusterRole 
 		{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"create", "get"}},
 		{APIGroups: []string{v1alpha1.Group}, Resources: []string{"tenants"}, Verbs: []string{guard.VerbSelfServe}},
 		{APIGroups: []string{v1alpha1.Group}, Resources: []string{"tenants"}, ResourceNames: []string{tenant.Name}, Verbs: own},
+	}}
+}
+
+// watchingRole lets owners follow their own namespaces by name, as kubectl delete does until one is gone.
+// With no names it would allow all.
+func watchingRole(names []string) *rbacv1.ClusterRole {
+	return &rbacv1.ClusterRole{Rules: []rbacv1.PolicyRule{
+		{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: slices.Sorted(slices.Values(names)), Verbs: []string{"list", "watch"}},
 	}}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/render"
+	"github.com/tenure/tenure/internal/stored"
 )
 
 // Directory is the current Tenants, for all who need more than one.
@@ -44,7 +45,7 @@ func (d *Directory) Follow(ctx context.Context, informers cache.Informers) error
 		AddFunc: func(any) { d.changed() }, DeleteFunc: func(any) { d.changed() },
 		UpdateFunc: func(before, after any) {
 			was, is := before.(*v1alpha1.Tenant), after.(*v1alpha1.Tenant)
-			if was.UID != is.UID || was.Generation != is.Generation || !AsTarget(was).Equal(AsTarget(is)) ||
+			if was.UID != is.UID || was.Generation != is.Generation || stored.Rewound(was, is) || !AsTarget(was).Equal(AsTarget(is)) ||
 				!slices.EqualFunc(was.Status.Inventory, is.Status.Inventory, func(a, b v1alpha1.ClusterInventory) bool { return a.Cluster == b.Cluster }) {
 				d.changed()
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/fieldpath"
+	"github.com/tenure/tenure/internal/guard"
 	"github.com/tenure/tenure/internal/render"
 )
 
@@ -37,7 +39,9 @@ type Tenant struct {
 	*v1alpha1.Tenant
 	baseline *render.Program
 	// rules is the proof that the policy for tenants' namespaces is in force.
-	rules   *desired.Probe
+	rules *desired.Probe
+	// rows prove that the policies know this tenant as it is now.
+	rows    []*desired.Probe
 	yielded map[Place]string
 }
 
@@ -46,13 +50,15 @@ type Place struct{ Cluster, Namespace string }
 
 // Compile keeps the Tenant, which must not be changed afterwards. Yielded names who else has
 // the first claim to a declared namespace, even while that does not exist.
-func Compile(tenant *v1alpha1.Tenant, rules *desired.Probe, yielded map[Place]string) *Tenant {
+func Compile(tenant *v1alpha1.Tenant, settings guard.Settings, yielded map[Place]string) *Tenant {
 	content := v1alpha1.Content{Objects: tenant.Spec.Objects, Policy: tenant.Spec.Policy}
 	if tenant.DeletionTimestamp != nil {
 		content.Policy.OnRemove = v1alpha1.OnRemoveRelease
 	}
 	everywhere := v1alpha1.Targets{Clusters: tenant.Spec.Clusters, Namespaces: &v1alpha1.Selection{Selector: &v1alpha1.LabelSelector{}}}
-	return &Tenant{Tenant: tenant, rules: rules, yielded: yielded, baseline: render.Compile(render.Input{Content: content, Targets: everywhere, Base: new(BasePolicy())})}
+	t := &Tenant{Tenant: tenant, yielded: yielded, baseline: render.Compile(render.Input{Content: content, Targets: everywhere, Base: new(BasePolicy())})}
+	t.rules, t.rows = settings.TenantProbes(tenant)
+	return t
 }
 
 // Targets reports whether the tenant is rendered for a cluster.
@@ -114,7 +120,7 @@ func (r *rendering) Once() []desired.Object {
 		prerequisites := slices.Concat(everywhere, keys(baseline), []desired.Key{{GroupKind: builtin.Namespace, Name: member.Name}})
 		objects = slices.Concat(append(objects, baseline...), r.otherNamespace(member.Name), r.bindings(member.Name, prerequisites, r.fits(rank+1)))
 	}
-	return desired.Unique(append(objects, r.selfService(len(members))...))
+	return desired.Unique(append(objects, r.selfService(members)...))
 }
 
 func keys(objects []desired.Object) (keys []desired.Key) {
@@ -205,10 +211,22 @@ func (r *rendering) bindings(namespace string, prerequisites []desired.Key, fits
 	return objects
 }
 
-func (r *rendering) selfService(namespaces int) []desired.Object {
-	key := desired.Key{Name: selfServicePrefix + r.Name}
-	role := render.Built(r.cluster, roleKind, key, selfServiceRole(r.Tenant.Tenant, r.fits(namespaces+1)), ownPolicy)
-	bound := render.Built(r.cluster, clusterBindingKind, key, binding(r.Tenant.Tenant, key.Name), ownPolicy)
-	bound.After, bound.Probe = []desired.Key{role.Key}, r.rules
-	return []desired.Object{role, bound}
+func (r *rendering) selfService(members []desired.Target) []desired.Object {
+	grant := func(name string, rules *rbacv1.ClusterRole) []desired.Object {
+		key := desired.Key{Name: name}
+		role := render.Built(r.cluster, roleKind, key, rules, ownPolicy)
+		bound := render.Built(r.cluster, clusterBindingKind, key, binding(r.Tenant.Tenant, name), ownPolicy)
+		bound.After, bound.Probe = []desired.Key{role.Key}, r.rules
+		return []desired.Object{role, bound}
+	}
+	serving := grant(selfServicePrefix+r.Name, selfServiceRole(r.Tenant.Tenant, r.fits(len(members)+1)))
+	serving[1].Proofs = r.rows
+	names := r.cluster.TerminatingNamespaces(r.Name)
+	for _, member := range members {
+		names = append(names, member.Name)
+	}
+	if len(names) == 0 {
+		return serving
+	}
+	return append(serving, grant(selfServicePrefix+r.Name+":namespaces", watchingRole(names))...)
 }

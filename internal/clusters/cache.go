@@ -15,11 +15,14 @@ import (
 
 	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/shape"
 )
 
 // Events hears what a Cache learns. No lock of the cache is held during a call.
 type Events interface {
 	ObjectChanged(watch *Watch, before, after *Entry)
+	// ObjectDeleted comes first, if the watch saw an object with the owner label go.
+	ObjectDeleted(kind *shape.Kind, last *Encoded)
 	KindChanged(watch *Watch)
 	// NamespaceChanged gets nil for a namespace that is gone.
 	NamespaceChanged(name string, namespace *Entry)

@@ -3,8 +3,10 @@
 package clusters
 
 import (
+	"cmp"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/connrotation"
 
 	"github.com/tenure/tenure/internal/desired"
@@ -29,6 +32,10 @@ type Connection struct {
 
 	// Close ends every request of a connection that ConnectAlone made.
 	Close func()
+
+	client *http.Client
+	// listsOnly is set once the server has shown that it does not stream lists.
+	listsOnly atomic.Bool
 }
 
 // Connect makes the clients. They have no rate limit of their own: the engine's workers bound
@@ -42,7 +49,19 @@ func Connect(config *rest.Config) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Connection{Config: config}
+	return withClient(config, client)
+}
+
+// As acts as someone else, over the same sockets.
+func (c *Connection) As(user rest.ImpersonationConfig) (*Connection, error) {
+	config, client := rest.CopyConfig(c.Config), *c.client
+	config.Impersonate = user
+	client.Transport = transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: user.UserName, Extra: user.Extra}, cmp.Or(client.Transport, http.DefaultTransport))
+	return withClient(config, &client)
+}
+
+func withClient(config *rest.Config, client *http.Client) (_ *Connection, err error) {
+	c := &Connection{Config: config, client: client}
 	if c.Typed, err = kubernetes.NewForConfigAndClient(config, client); err != nil {
 		return nil, err
 	}
@@ -53,10 +72,16 @@ func Connect(config *rest.Config) (*Connection, error) {
 	return c, err
 }
 
+// Dial opens a socket to a server.
+var Dial = (&net.Dialer{Timeout: AnswerTimeout, KeepAlive: 30 * time.Second}).DialContext
+
 // ConnectAlone shares no socket with any other connection, so a dead one is never used again.
 func ConnectAlone(config *rest.Config) (*Connection, error) {
 	config = rest.CopyConfig(config)
-	dialer := connrotation.NewDialer((&net.Dialer{Timeout: AnswerTimeout, KeepAlive: 30 * time.Second}).DialContext)
+	if config.Dial == nil {
+		config.Dial = Dial
+	}
+	dialer := connrotation.NewDialer(config.Dial)
 	config.Dial = dialer.DialContext
 	// client-go keeps a transport for reuse unless it has a proxy function.
 	if config.Proxy == nil {

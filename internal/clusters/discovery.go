@@ -22,8 +22,14 @@ import (
 // ErrNotServed is the server's own answer that it has no such kind. A failed request is never this.
 var ErrNotServed = errors.New("not served")
 
+// get keeps the path of the server's own address, behind which a proxy may have several clusters.
 func (c *Connection) get(ctx context.Context, uri string) rest.Result {
-	return c.Typed.Discovery().RESTClient().Get().RequestURI(uri).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+	location, query, _ := strings.Cut(uri, "?")
+	request := c.Typed.Discovery().RESTClient().Get().AbsPath(location).SetHeader("Accept", runtime.ContentTypeJSON)
+	if hash, found := strings.CutPrefix(query, "hash="); found {
+		request = request.Param("hash", hash)
+	}
+	return request.Do(ctx)
 }
 
 func (c *Connection) getJSON(ctx context.Context, uri string, into any) error {

@@ -20,10 +20,10 @@ type Entry struct {
 	// Owner is the proven owner's ID. The others are set only with it.
 	Owner, Guard, OwnerRef, UnlockedUntil string
 	labelled                              bool
-	// head and tail are the JSON of an object that has the owner label, a fifth the size of decoded maps.
-	// In a built-in kind all that sets copies apart comes before the labels, so they share the tail.
-	head string
-	tail unique.Handle[string]
+	// head, place and tail are the JSON of an object that has the owner label, a fifth the size of decoded maps.
+	// In a built-in kind all that sets copies apart comes before the labels, but for the place, so they share the rest.
+	head, place string
+	tail        [2]unique.Handle[string]
 }
 
 // Key is the entry's place in its cache.
@@ -37,7 +37,7 @@ func (e *Entry) Whole() (*Encoded, error) {
 		return nil, nil
 	}
 	whole := &Encoded{}
-	return whole, whole.adopt(append([]byte(e.head), e.tail.Value()...))
+	return whole, whole.adopt([]byte(e.head + e.tail[0].Value() + e.place + e.tail[1].Value()))
 }
 
 // DeepCopyObject lets an Entry pass through a reflector.
@@ -73,7 +73,13 @@ func (s *Store) entry(object metav1.Object) *Entry {
 	}
 	if e.Owner == "" || s.keepsWhole == nil || annotations[marks.RotationAnnotation] != "" || s.keepsWhole(marks.ParseOwner(e.OwnerRef)) {
 		cut := max(1, bytes.Index(whole.json, []byte(`"labels":`)))
-		e.head, e.tail = string(whole.json[:cut]), unique.Make(string(whole.json[cut:]))
+		tail, rest := whole.json[cut:], []byte(nil)
+		if place := annotations[marks.PlaceAnnotation]; place != "" {
+			if before, after, found := bytes.Cut(tail, []byte(place)); found {
+				tail, e.place, rest = before, place, after
+			}
+		}
+		e.head, e.tail = string(whole.json[:cut]), [2]unique.Handle[string]{unique.Make(string(tail)), unique.Make(string(rest))}
 	}
 	return e
 }

@@ -2,17 +2,14 @@ package clusters
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -28,12 +25,14 @@ type feed struct {
 	store    *Store
 	selector string
 	list     func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch    func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	stream   *stream
 	convert  func(metav1.Object) *Entry
 	// holds says which of the store's entries are this feed's.
 	holds func(*Entry) bool
 	// report hears nil after each complete list, and each failure.
 	report func(error)
+	// deleted, if set, hears the last state of an object that leaves the watch, before the store does.
+	deleted func(*Encoded)
 
 	backoff wait.Backoff
 }
@@ -41,7 +40,8 @@ type feed struct {
 func (c *Connection) metadataFeed(resource schema.GroupVersionResource, store *Store, report func(error)) *feed {
 	client := c.Metadata.Resource(resource)
 	return &feed{
-		store: store, report: report, watch: client.Watch, convert: store.entry, holds: func(*Entry) bool { return true },
+		store: store, report: report, stream: &stream{connection: c, resource: resource.Resource, start: client.Watch},
+		convert: store.entry, holds: func(*Entry) bool { return true },
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return client.List(ctx, options)
 		},
@@ -71,37 +71,14 @@ func (f *feed) run(ctx context.Context) {
 }
 
 func (f *feed) listEntries(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	// No resourceVersion means a consistent read: pruning must not rest on a replica that lags.
-	options.LabelSelector, options.ResourceVersion = f.selector, ""
-	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
-	defer cancel()
-	page, err := f.list(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	position, err := meta.ListAccessor(page)
-	if err != nil {
-		return nil, err
-	}
-	entries := &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}}
-	return entries, meta.EachListItem(page, func(object runtime.Object) error {
-		entry, err := f.entry(object)
-		entries.Items = append(entries.Items, entry)
-		return err
-	})
+	options.LabelSelector = f.selector
+	f.stream.listing(&options)
+	return listPage(ctx, f.list, options, func(object runtime.Object) (runtime.Object, error) { return f.entry(object) })
 }
 
 func (f *feed) startWatch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.LabelSelector = f.selector
-	// A server starts its answer to a watch at once. The reflector's context ends the watch itself.
-	ctx, cancel := context.WithCancel(ctx)
-	defer time.AfterFunc(AnswerTimeout, cancel).Stop()
-	events, err := f.watch(ctx, options)
-	if utilnet.IsConnectionRefused(err) {
-		// The reflector would retry this one in silence, and the store would look current.
-		return nil, errors.New(err.Error())
-	}
-	return events, err
+	return f.stream.watch(ctx, options)
 }
 
 func (f *feed) entry(object any) (*Entry, error) {
@@ -131,6 +108,9 @@ func (f *feed) Add(object any) error {
 func (f *feed) Update(object any) error { return f.Add(object) }
 
 func (f *feed) Delete(object any) error {
+	if last, isWhole := object.(*Encoded); isWhole && f.deleted != nil {
+		f.deleted(last)
+	}
 	accessor, err := meta.Accessor(object)
 	if err == nil {
 		f.store.remove(types.NamespacedName{Namespace: accessor.GetNamespace(), Name: accessor.GetName()}, accessor.GetResourceVersion(), f.holds)

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -48,10 +49,19 @@ func (o Objects) Request(method, namespace, name string, options runtime.Object)
 	return request
 }
 
+func (c *Connection) resource(resource schema.GroupVersionResource) Objects {
+	return c.Objects(&shape.Kind{GroupVersionKind: resource.GroupVersion().WithKind(""), Resource: resource.Resource})
+}
+
 // Read decodes one object, or with no name a list, into any type.
 func (c *Connection) Read(ctx context.Context, resource schema.GroupVersionResource, namespace, name string, into any) error {
-	kind := &shape.Kind{GroupVersionKind: resource.GroupVersion().WithKind(""), Resource: resource.Resource}
-	return decodeResult(c.Objects(kind).Request(http.MethodGet, namespace, name, &metav1.GetOptions{}).Do(ctx), into)
+	return decodeResult(c.resource(resource).Request(http.MethodGet, namespace, name, &metav1.GetOptions{}).Do(ctx), into)
+}
+
+// MergePatch changes an object, or a subresource of it, and decodes the reply into any type.
+func (c *Connection) MergePatch(ctx context.Context, resource schema.GroupVersionResource, object metav1.Object, patch []byte, into any, subresource ...string) error {
+	request := c.resource(resource).Request(http.MethodPatch, object.GetNamespace(), object.GetName(), &metav1.PatchOptions{})
+	return decodeResult(request.SubResource(subresource...).SetHeader("Content-Type", string(types.MergePatchType)).Body(patch).Do(ctx), into)
 }
 
 // Send sends a request, with a body unless that is nil, and reads the object that comes back.
@@ -134,18 +144,24 @@ func (o Objects) list(ctx context.Context, options metav1.ListOptions) (runtime.
 }
 
 func (o Objects) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	return o.watchAs(ctx, options, nil)
+}
+
+func (o Objects) watchAs(ctx context.Context, options metav1.ListOptions, convert func(*Encoded) runtime.Object) (watch.Interface, error) {
 	options.Watch = true
 	body, err := o.Request(http.MethodGet, "", "", &options).Stream(ctx)
 	if err != nil {
 		return nil, err
 	}
 	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
-	return watch.NewStreamWatcherWithLogger(klog.FromContext(ctx), eventDecoder{body, jsontext.NewDecoder(body)}, reporter), nil
+	return watch.NewStreamWatcherWithLogger(klog.FromContext(ctx), eventDecoder{body: body, events: jsontext.NewDecoder(body), convert: convert}, reporter), nil
 }
 
 type eventDecoder struct {
 	body   io.Closer
 	events *jsontext.Decoder
+	// convert may be nil.
+	convert func(*Encoded) runtime.Object
 }
 
 func (d eventDecoder) Close() { _ = d.body.Close() }
@@ -159,6 +175,8 @@ func (d eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 	// The watcher resumes after these two errors only if they are not wrapped.
 	if err := jsonv2.UnmarshalDecode(d.events, &event); errors.Is(err, io.ErrUnexpectedEOF) {
 		return "", nil, io.ErrUnexpectedEOF
+	} else if err == nil && event.Type != watch.Error && d.convert != nil {
+		return event.Type, d.convert(event.Object), nil
 	} else if err != nil || event.Type != watch.Error {
 		return event.Type, event.Object, err
 	}

@@ -126,7 +126,7 @@ func (s *Store) replace(listed []*Entry, inWatch func(*Entry) bool) {
 	for _, entry := range listed {
 		present.Insert(entry.Key())
 		s.update(entry.Key(), func(current *Entry) *Entry {
-			if current != nil && inWatch(current) && current.ResourceVersion != entry.ResourceVersion {
+			if current != nil && inWatch(current) && (current.ResourceVersion != entry.ResourceVersion || current.UID != entry.UID) {
 				return entry
 			}
 			return newest(current, entry)

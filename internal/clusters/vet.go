@@ -26,7 +26,7 @@ type Identity struct {
 	// ID is the UID of kube-system.
 	ID      types.UID
 	Version string
-	User    string
+	User    desired.Account
 }
 
 // Vet asks the cluster who it is. One that is too old, or on which the caller is no admin, gives a *desired.Fault.
@@ -40,7 +40,7 @@ func (c *Connection) Vet(ctx context.Context) (identity Identity, err error) {
 	if err != nil {
 		return identity, err
 	}
-	identity.User = review.Status.UserInfo.Username
+	identity.User = desired.AccountOf(review.Status.UserInfo)
 	access, err := c.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorization.SelfSubjectAccessReview{
 		Spec: authorization.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorization.ResourceAttributes{Group: "*", Resource: "*", Verb: "*"}},
 	}, metav1.CreateOptions{})

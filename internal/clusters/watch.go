@@ -168,7 +168,9 @@ func (w *Watch) startFeeds(ctx context.Context, kind *shape.Kind) (stop func()) 
 	other.selector, other.holds = "!"+marks.OwnerLabel, func(e *Entry) bool { return !e.labelled }
 	client := connection.Objects(kind)
 	labelled := &feed{
-		store: store, selector: marks.OwnerLabel, report: reportTo(&w.labelled), list: client.list, watch: client.watch,
+		store: store, selector: marks.OwnerLabel, report: reportTo(&w.labelled), list: client.list,
+		stream:  &stream{connection: connection, resource: resource.Resource, start: client.watch},
+		deleted: func(last *Encoded) { w.cache.events.ObjectDeleted(kind, last) },
 		convert: store.entry, holds: func(e *Entry) bool { return e.labelled },
 	}
 	go other.run(ctx)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,11 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/client-go/discovery"
 
 	"github.com/tenure/tenure/internal/clusters"
 	"github.com/tenure/tenure/internal/desired"
-	"github.com/tenure/tenure/internal/guard"
 	"github.com/tenure/tenure/internal/marks"
 	"github.com/tenure/tenure/internal/terminal"
 )
@@ -48,94 +47,62 @@ func Leaving(h Holding) Fate {
 	return Released
 }
 
+// OwnerID is the value of its owner label.
+func (h Holding) OwnerID() string { return h.metadata.Labels[marks.OwnerLabel] }
+
 // IsOf checks an owner against the label, which is all that the manager entry proves.
 func (h Holding) IsOf(owner marks.Owner) bool {
-	return h.metadata.Labels[marks.OwnerLabel] == owner.ID(h.Hub)
+	return h.OwnerID() == owner.ID(h.Hub)
 }
 
-// Holdings searches every kind on a cluster, so it also finds the objects of owners that are gone.
-// An empty hub stands for all.
-func Holdings(ctx context.Context, connection *clusters.Connection, hub string) ([]Holding, error) {
-	served, err := discovery.ToDiscoveryInterfaceWithContext(connection.Typed.Discovery()).ServerPreferredResourcesWithContext(ctx)
-	broken, isPartial := discovery.GroupDiscoveryFailedErrorGroups(err)
-	if err != nil && !isPartial {
-		return nil, err
-	}
-	var holdings []Holding
-	for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch", "patch"}}, served) {
-		version, err := schema.ParseGroupVersion(list.GroupVersion)
-		if err != nil {
-			return nil, err
-		}
-		for _, resource := range list.APIResources {
-			found, err := holdingsIn(ctx, connection, version.WithResource(resource.Name), resource.Kind, hub)
-			if err != nil {
-				return nil, fmt.Errorf("listing %s: %w", resource.Name, err)
-			}
-			holdings = append(holdings, found...)
-		}
-	}
-	// A broken aggregated API, such as metrics, is common. It matters only if something in it is guarded.
-	for version, cause := range broken {
-		if slices.ContainsFunc(holdings, func(h Holding) bool {
-			return strings.HasSuffix(h.metadata.Annotations[guard.KindAnnotation], "."+version.Group)
-		}) {
-			return nil, fmt.Errorf("cannot search %s: %w", version, cause)
-		}
-	}
-	slices.SortFunc(holdings, func(a, b Holding) int { return compareKeys(a.Key, b.Key) })
-	return holdings, nil
-}
-
-func holdingsIn(ctx context.Context, connection *clusters.Connection, resource schema.GroupVersionResource, kind, hub string) ([]Holding, error) {
-	labelled, err := connection.Metadata.Resource(resource).List(ctx, metav1.ListOptions{LabelSelector: marks.OwnerLabel})
-	if err != nil {
-		return nil, err
-	}
-	var holdings []Holding
-	for i := range labelled.Items {
-		object := &labelled.Items[i].ObjectMeta
-		if of := object.Annotations[marks.HubAnnotation]; marks.ProvenOwner(object) != "" && (hub == "" || of == hub) {
-			holdings = append(holdings, Holding{
-				Key: desired.Key{GroupKind: schema.GroupKind{Group: resource.Group, Kind: kind}, Namespace: object.Namespace, Name: object.Name},
-				Hub: of, Owner: object.Annotations[marks.OwnerAnnotation], resource: resource, metadata: object,
-			})
-		}
-	}
-	return holdings, nil
-}
-
-// Abandon leaves none of a hub's marks on a cluster. No engine may be running there for that hub.
-func Abandon(ctx context.Context, connection *clusters.Connection, hub string, fate func(Holding) Fate) (released int, err error) {
+// Abandon leaves none of a hub's marks on a cluster, and says what it did. No engine may be running there for that hub.
+func (s *Search) Abandon(ctx context.Context, fate func(Holding) Fate) (string, error) {
+	released := 0
 	for range 3 * attempts {
-		holdings, err := Holdings(ctx, connection, hub)
+		holdings, err := s.Holdings(ctx)
 		if err != nil || len(holdings) == 0 {
-			return released, err
+			return s.describeAbandoned(released), err
 		}
-		next, act := fate(slices.MinFunc(holdings, func(a, b Holding) int { return int(fate(a) - fate(b)) })), deleteHolding
-		if holdings = slices.DeleteFunc(holdings, func(h Holding) bool { return fate(h) != next }); next == Released {
-			act, released = releaseHolding, max(released, len(holdings))
+		next := fate(slices.MinFunc(holdings, func(a, b Holding) int { return int(fate(a) - fate(b)) }))
+		done, err := s.CarryOut(ctx, slices.DeleteFunc(holdings, func(h Holding) bool { return fate(h) != next }), fate)
+		if err != nil {
+			return "", err
 		}
-		group := errgroup.Group{}
-		group.SetLimit(workers)
-		for _, holding := range holdings {
-			group.Go(func() error {
-				// What changed meanwhile is found again in the next round.
-				if err := act(ctx, connection, holding); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-					return fmt.Errorf("%s: %s", holding.Key, describeRefusal(holding.GroupKind, err))
-				}
-				return nil
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return released, err
+		if next == Released {
+			released += done
 		}
 	}
-	return released, errors.New("objects keep getting Tenure's marks back: is its hub still running against this cluster?")
+	return "", errors.New("objects keep getting Tenure's marks back: is its hub still running against this cluster?")
+}
+
+// CarryOut returns how many holdings met their fate. It leaves those that have changed since they were found.
+func (s *Search) CarryOut(ctx context.Context, holdings []Holding, fate func(Holding) Fate) (int, error) {
+	var done atomic.Int32
+	var group errgroup.Group
+	group.SetLimit(workers)
+	for _, holding := range holdings {
+		group.Go(func() error {
+			act := deleteHolding
+			if fate(holding) == Released {
+				act = releaseHolding
+			}
+			switch err := act(ctx, s.Connection, holding); {
+			case err == nil:
+				done.Add(1)
+			case strings.Contains(err.Error(), "conversion webhook"):
+				s.skip(holding.GroupKind.String(), err)
+			case !apierrors.IsConflict(err) && !apierrors.IsNotFound(err):
+				return fmt.Errorf("%s: %s", holding.Key, describeRefusal(holding.GroupKind, err))
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return int(done.Load()), err
 }
 
 func releaseHolding(ctx context.Context, connection *clusters.Connection, h Holding) error {
-	patch, err := json.Marshal(metadataPatch(h.metadata, releasePatch(h.metadata.ManagedFields)))
+	patch, err := json.Marshal(metadataPatch(h.metadata, releasePatch(h.metadata, h.resource.GroupVersion())))
 	if err == nil {
 		_, err = connection.Metadata.Resource(h.resource).Namespace(h.Namespace).Patch(ctx, h.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: marks.Manager})
 	}
@@ -152,7 +119,11 @@ func deleteHolding(ctx context.Context, connection *clusters.Connection, h Holdi
 	return objects.Delete(ctx, h.Name, deleteExactly(h.metadata))
 }
 
-// DescribeAbandoned says what Abandon did.
-func DescribeAbandoned(released int) string {
-	return fmt.Sprintf("Released %s and removed the guard.", terminal.Count(released, "object"))
+func (s *Search) describeAbandoned(released int) string {
+	text := fmt.Sprintf("Released %s and removed the guard.", terminal.Count(released, "object"))
+	if skipped := s.Skipped(); len(skipped) > 0 {
+		text += fmt.Sprintf(" Objects of these kinds may still have Tenure's marks; once they answer, run there: tenure uninstall --hub-id %s. The kinds: %s",
+			s.Hub, strings.Join(skipped, ", "))
+	}
+	return text
 }

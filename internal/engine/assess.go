@@ -15,6 +15,7 @@ import (
 	"github.com/tenure/tenure/internal/clusters"
 	"github.com/tenure/tenure/internal/compare"
 	"github.com/tenure/tenure/internal/fieldpath"
+	"github.com/tenure/tenure/internal/guard"
 	"github.com/tenure/tenure/internal/marks"
 )
 
@@ -38,13 +39,18 @@ var neverCompared = slices.Concat(builtin.ServerSet, marks.Paths, fieldpath.Must
 func (j *job) assess(justWritten bool) (*assessment, error) {
 	a := &assessment{Facts: Facts{
 		Wanted: j.want != nil, Policy: j.policy, ReadOnly: j.readOnly, HoldsData: builtin.HoldsData(j.key.GroupKind), Inert: builtin.IsInert(j.key.GroupKind),
+		PolicyUnknown: j.intent.PolicyUnknown != "",
 	}}
 	if j.live == nil {
+		a.HasRun = j.jobRun.happened && !j.jobRun.seen
 		return a, nil
 	}
 	entries, annotations := j.live.GetManagedFields(), j.live.GetAnnotations()
 	a.Standing, a.Terminating = j.standing(entries), j.live.GetDeletionTimestamp() != nil
-	a.Created = a.Standing != Foreign && annotations[marks.OriginAnnotation] == marks.OriginCreated
+	place := annotations[marks.PlaceAnnotation]
+	isMoved := place != "" && place != j.place()
+	a.IsStray = isMoved || !j.wasWanted && marks.IsRestored(j.live)
+	a.Created = a.Standing != Foreign && annotations[marks.OriginAnnotation] == marks.OriginCreated && !isMoved
 	if j.uid = ""; a.Standing == Ours {
 		j.uid = j.live.GetUID()
 	}
@@ -58,12 +64,31 @@ func (j *job) assess(justWritten bool) (*assessment, error) {
 	if j.assessUnlock(a); a.Standing == Foreign {
 		j.assessClaims(a)
 	}
-	labels, wanted := j.marks(a.Created)
 	// If the mark goes missing from an object that had it, that is drift and no new manifest.
-	a.ManifestChanged = annotations[marks.AppliedAnnotation] != wanted[marks.AppliedAnnotation] && (!j.placed || a.Standing != Ours)
+	a.ManifestChanged = annotations[marks.AppliedAnnotation] != j.applied() && (!j.placed || a.Standing != Ours)
+	if a.Standing == Ours && !a.ManifestChanged && j.jobRun.id != "" {
+		a.HasRun = j.jobRun.observe(j.live.Content) && a.Terminating
+	}
+	j.keepFormerRule(a)
+	labels, wanted := j.marks(a.Created)
+	// An object from before this mark gets it with its next write.
+	if place == "" {
+		delete(wanted, marks.PlaceAnnotation)
+	}
 	a.MarksStale = !agree(marks.Labels, labels, j.live.GetLabels()) || !agree(marks.Annotations, wanted, annotations) ||
 		marks.ProvenOwner(j.live) == "" || j.provenInOldVersion(entries)
 	return a, j.compare(a, entries, justWritten)
+}
+
+// keepFormerRule leaves an object under the rule that an earlier release gave it, while its manifest is the same.
+func (j *job) keepFormerRule(a *assessment) {
+	label := j.live.Labels[marks.GuardLabel]
+	if j.rule == nil || !j.rule.ReadsDeclared || label == j.rule.ID || a.Standing != Ours || a.ManifestChanged {
+		return
+	}
+	if former := guard.Former(j.cluster.Guard.Hub, j.intent.guardedApart(), j.rule.Kind, j.policy, j.want.Manifest); former != nil && former.ID == label {
+		j.rule = former
+	}
 }
 
 // provenInOldVersion asks for one more apply after an upgrade: a server drops the manager entries of a version that it no longer knows.
@@ -85,6 +110,8 @@ func (j *job) standing(entries []metav1.ManagedFieldsEntry) Standing {
 	// An exempt person took the label off an object that was ours a moment ago. A release also removes the entry.
 	case id == "" && j.live.GetUID() == j.uid && slices.ContainsFunc(entries, marks.IsEntry):
 		return Ours
+	case id == "" && j.live.GetUID() == j.posted:
+		return Inherited
 	case id == "":
 		return Foreign
 	case slices.ContainsFunc(j.intent.Replaces, func(previous marks.Owner) bool { return previous.ID(j.cluster.Guard.Hub) == id }):
@@ -98,10 +125,29 @@ func (j *job) standing(entries []metav1.ManagedFieldsEntry) Standing {
 
 func (j *job) assessClaims(a *assessment) {
 	a.coOwner = builtin.CoOwner(j.live)
-	if j.intent.SourceOf != nil && j.policy.Takeover != v1alpha1.TakeoverNever {
+	j.assessReceipts(a)
+	if j.intent.SourceOf != nil && a.Policy.Takeover != v1alpha1.TakeoverNever {
 		a.sourceOf = j.intent.SourceOf(j.key, j.live.GetLabels())
 	}
 	a.CoOwned, a.IsSource = a.coOwner != "", a.sourceOf != ""
+}
+
+// assessReceipts lets an owner take back what it, or one that it replaces, has released, unless that has changed since.
+func (j *job) assessReceipts(a *assessment) {
+	// An object with the label and no proof may be one whose creation in two steps was cut short.
+	released, unchanged := j.live.Labels[marks.OwnerLabel] == j.owner.id && j.live.Annotations[marks.PlaceAnnotation] == j.place(), false
+	for _, name := range append([]marks.Owner{j.intent.Owner}, j.intent.Replaces...) {
+		if !released {
+			released, unchanged = marks.ReleasedBy(name.ID(j.cluster.Guard.Hub), j.live)
+		}
+	}
+	if released && j.policy.Takeover != v1alpha1.TakeoverAlways {
+		policy := *j.policy
+		// Whoever can write an object can write a receipt, so one in a namespace earns only a comparison.
+		if policy.Takeover, a.Policy = v1alpha1.TakeoverIfNoDiff, &policy; unchanged && j.key.Namespace == "" {
+			policy.Takeover = v1alpha1.TakeoverAlways
+		}
+	}
 }
 
 func (j *job) compare(a *assessment, entries []metav1.ManagedFieldsEntry, justWritten bool) error {
@@ -111,7 +157,7 @@ func (j *job) compare(a *assessment, entries []metav1.ManagedFieldsEntry, justWr
 	}
 	a.input = compare.Input{
 		Shape: j.view.Kind.Shape, Want: j.want.Manifest.Content, Have: j.live.Content, Managers: managers,
-		Ignore: slices.Concat(neverCompared, j.policy.Ignore), Authoritative: j.policy.Authoritative,
+		Ignore: slices.Concat(neverCompared, j.ignored()), Authoritative: j.policy.Authoritative,
 		LeftToCluster: builtin.LeftToCluster(j.key.GroupKind, j.live.Content), Full: j.comparesInFull(a),
 		// Whoever made an object or may write it can falsify its managedFields. On a Secret,
 		// applying stringData leaves data without a manager.
@@ -129,15 +175,19 @@ func (j *job) compare(a *assessment, entries []metav1.ManagedFieldsEntry, justWr
 	return nil
 }
 
+func (j *job) ignored() []fieldpath.Path {
+	return slices.Concat(j.policy.Ignore, j.want.Manifest.Incidental)
+}
+
 func (j *job) comparesInFull(a *assessment) bool {
 	if a.Standing != Foreign {
 		return j.policy.Compare == v1alpha1.CompareFull
 	}
 	// An adoption that is certain reports no difference, but must learn which fields are only defaults.
 	a.Confirmed = true
-	adopts := Decide(a.Facts).Verb == Adopt && j.policy.Takeover == v1alpha1.TakeoverAlways
+	adopts := Decide(a.Facts).Verb == Adopt && a.Policy.Takeover == v1alpha1.TakeoverAlways
 	a.Confirmed = false
-	return adopts || j.policy.Compare == v1alpha1.CompareFull || j.policy.Compare == "" && j.policy.Takeover == v1alpha1.TakeoverIfNoDiff
+	return adopts || j.policy.Compare == v1alpha1.CompareFull || j.policy.Compare == "" && a.Policy.Takeover == v1alpha1.TakeoverIfNoDiff
 }
 
 func (j *job) rememberHarmless(differences compare.Differences) {

@@ -2,23 +2,20 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/tenure/tenure/internal/clusters"
+	"github.com/tenure/tenure/internal/contain"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/guard"
 	"github.com/tenure/tenure/internal/marks"
 )
 
 const (
-	// workers bounds the requests in flight to one cluster.
-	workers               = 32
 	jobTimeout            = 30 * time.Second
 	firstRetry, lastRetry = 200 * time.Millisecond, time.Minute
 )
@@ -30,6 +27,8 @@ type Options struct {
 	Guard      guard.Settings
 	// HashKey keys the hash that is stored on Secrets.
 	HashKey []byte
+	// RemovalDelay is how long a removal waits for an owner that replaces its own to appear.
+	RemovalDelay time.Duration
 	// The rest may be nil. Wrote hears of each object that is written, and must not block.
 	Wrote       func(ownerKind string, verb Verb)
 	CachesWhole func(marks.Owner) bool
@@ -39,11 +38,10 @@ type Options struct {
 // Cluster syncs one cluster, with its own cache, workers and back-off.
 type Cluster struct {
 	Options
-	cache   *clusters.Cache
-	queue   workqueue.TypedRateLimitingInterface[task]
-	lanes   *fairQueue
-	working atomic.Int32
-	guards  *keeper
+	cache  *clusters.Cache
+	queue  workqueue.TypedRateLimitingInterface[task]
+	lanes  *fairQueue
+	guards *keeper
 	// writers are the goroutines that can send a write.
 	writers sync.WaitGroup
 
@@ -59,6 +57,8 @@ type Cluster struct {
 	namespacesErr error
 	// tenants are the names of each tenant's namespaces.
 	tenants map[string][]string
+	// terminating are those that are being deleted.
+	terminating map[string][]string
 	// rendering are the tenants that have a plan running.
 	rendering sets.Set[string]
 }
@@ -67,14 +67,14 @@ type Cluster struct {
 func Start(ctx context.Context, options Options) *Cluster {
 	c := &Cluster{
 		Options: options, owners: map[string]*owner{}, interested: map[desired.Key][]*owner{}, followers: map[following]*follower{}, unlocked: map[desired.Key]string{},
-		namespaces: map[string]*clusters.Entry{}, namespacesErr: clusters.ErrLoading, tenants: map[string][]string{}, rendering: sets.New[string](),
+		namespaces: map[string]*clusters.Entry{}, namespacesErr: clusters.ErrLoading, tenants: map[string][]string{},
+		terminating: map[string][]string{}, rendering: sets.New[string](),
 	}
-	c.lanes = &fairQueue{tasks: map[lane][]task{}}
-	fair := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[task]{Queue: c.lanes})
+	c.lanes = newFairQueue(time.Now)
 	c.queue = workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[task](firstRetry, lastRetry),
 		workqueue.TypedRateLimitingQueueConfig[task]{
-			DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[task]{Queue: fair}),
+			DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[task]{Queue: c.lanes}),
 		})
 	context.AfterFunc(ctx, c.queue.ShutDown)
 	c.guards = newKeeper(c)
@@ -82,9 +82,7 @@ func Start(ctx context.Context, options Options) *Cluster {
 	if c.Preview == nil {
 		c.writers.Go(func() { c.guards.run(ctx) })
 	}
-	for range workers {
-		c.writers.Go(func() { c.work(ctx) })
-	}
+	c.writers.Go(func() { c.dispatch(ctx) })
 	return c
 }
 
@@ -102,22 +100,45 @@ func (c *Cluster) Wait() {
 	}
 }
 
-func (c *Cluster) work(ctx context.Context) {
+func (c *Cluster) dispatch(ctx context.Context) {
 	for {
 		next, stopped := c.queue.Get()
 		if stopped || ctx.Err() != nil {
 			return
 		}
-		if c.working.Add(1); next.plan {
-			c.plan(next.owner)
-		} else if j := c.begin(next); j != nil {
-			timed, cancel := context.WithTimeout(ctx, jobTimeout)
-			c.finish(j, j.run(timed))
-			cancel()
-		}
-		c.queue.Done(next)
-		c.working.Add(-1)
+		c.writers.Go(func() {
+			defer c.queue.Done(next)
+			if fault := contain.Do(func() { c.work(ctx, next) }); fault != nil {
+				c.breakOff(next.owner, fault)
+			}
+		})
 	}
+}
+
+func (c *Cluster) work(ctx context.Context, next task) {
+	if next.plan {
+		c.plan(ctx, next.owner)
+		return
+	}
+	j := c.begin(next)
+	if j == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, jobTimeout)
+	defer cancel()
+	var result outcome
+	if fault := contain.Do(func() { result = j.run(ctx) }); fault != nil {
+		result = j.failed(fault)
+	}
+	c.finish(j, result)
+}
+
+// breakOff ends the work of an owner whose bookkeeping can no longer be trusted, until it has another intent.
+func (c *Cluster) breakOff(o *owner, fault *desired.Fault) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	o.broken = c.problem(desired.Key{}, "", fault.Reason, fault.Message)
+	o.intent.Notify(false)
 }
 
 // Set replaces an owner's intent. Setting the same again costs nothing.
@@ -126,17 +147,22 @@ func (c *Cluster) Set(intent Intent) {
 	defer c.mu.Unlock()
 	id := intent.Owner.ID(c.Guard.Hub)
 	o := c.owners[id]
+	if o != nil && o.broken != nil && !o.intent.equal(&intent) {
+		c.unset(o)
+		o = nil
+	}
 	switch {
 	case o == nil:
-		o = newOwner(c, id)
+		o = newOwner(c, id, intent.Ran)
 		c.owners[id] = o
-	case o.intent.equal(&intent):
+	case o.intent.equal(&intent) && o.pausedAt.IsZero():
 		o.mayOwn = len(intent.Inventory) > 0
 		return
 	case !o.intent.decidesAlike(&intent):
 		o.recheckAll = true
 	}
-	o.intent, o.mayOwn = &intent, len(intent.Inventory) > 0
+	o.intent, o.mayOwn, o.pausedAt = &intent, len(intent.Inventory) > 0, time.Time{}
+	o.tenantName.Store(&intent.Tenant)
 	o.replan()
 }
 
@@ -156,105 +182,19 @@ func (c *Cluster) Forget(name marks.Owner) {
 func (c *Cluster) Unset(name marks.Owner) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	o := c.owners[name.ID(c.Guard.Hub)]
-	if o == nil {
-		return
+	if o := c.owners[name.ID(c.Guard.Hub)]; o != nil {
+		c.unset(o)
 	}
+}
+
+func (c *Cluster) unset(o *owner) {
 	delete(c.owners, o.id)
 	o.forgotten = true
+	o.stopRender()
 	for _, s := range o.slots {
 		o.drop(s)
 	}
 	for _, watch := range o.watches {
 		c.cache.Release(watch)
-	}
-}
-
-// listener turns what the cache learns into tasks.
-type listener struct{ *Cluster }
-
-func (l listener) ObjectChanged(watch *clusters.Watch, before, after *clusters.Entry) {
-	entry := after
-	if entry == nil {
-		entry = before
-	}
-	key := desired.Key{GroupKind: watch.Name.GroupKind(), Namespace: entry.Namespace, Name: entry.Name}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if after != nil && after.Owner != "" {
-		if after.UnlockedUntil != "" {
-			l.unlocked[key] = after.ResourceVersion
-		}
-		if o := l.owners[after.Owner]; o != nil && o.slots[key] == nil && o.uses(watch) {
-			o.want(key, nil, nil)
-		}
-	}
-	for _, o := range l.interested[key] {
-		t := task{owner: o, key: key}
-		if s := o.slots[key]; s.want != nil && !s.running && before != nil && before.Owner == o.id {
-			l.lanes.hurry(t)
-		}
-		l.queue.Add(t)
-	}
-	if before != nil && before.Guard != "" && (after == nil || after.Guard != before.Guard || after.UnlockedUntil != before.UnlockedUntil) {
-		l.guards.changed(before.Guard)
-	}
-	for _, f := range l.followers {
-		f.objectChanged(key, before, after)
-	}
-}
-
-func (l listener) KindChanged(watch *clusters.Watch) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, o := range l.owners {
-		if o.uses(watch) {
-			o.replan()
-		}
-	}
-	for _, f := range l.followers {
-		f.kindChanged(watch)
-	}
-	l.guards.wake()
-}
-
-func (l listener) NamespaceChanged(name string, namespace *clusters.Entry) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	before := l.namespaces[name]
-	if namespace == nil {
-		delete(l.namespaces, name)
-	} else {
-		l.namespaces[name] = namespace
-	}
-	l.noteTenant(name, before, namespace)
-	if isOpen(before) == isOpen(namespace) && asTarget(name, before).Equal(asTarget(name, namespace)) {
-		return
-	}
-	for _, o := range l.owners {
-		o.namespaceChanged(name, before, namespace)
-	}
-}
-
-func (l listener) NamespacesListed(err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err != nil || l.namespacesErr != nil {
-		l.setNamespacesErr(err)
-	}
-}
-
-func (l listener) NamespacesOverdue() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if errors.Is(l.namespacesErr, clusters.ErrLoading) {
-		l.setNamespacesErr(clusters.ErrSlow)
-	}
-}
-
-func (l listener) setNamespacesErr(err error) {
-	l.namespacesErr = err
-	for _, o := range l.owners {
-		o.replan()
 	}
 }

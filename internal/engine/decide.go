@@ -37,6 +37,12 @@ type Facts struct {
 	Inert    bool
 	CoOwned  bool
 	IsSource bool
+	// IsStray means that the object has the owner's marks and is not the one that Tenure put them on.
+	IsStray bool
+	// HasRun is true for a Job that has run with this manifest, and is gone or going.
+	HasRun bool
+	// PolicyUnknown means that nobody can tell what is to become of an unwanted object.
+	PolicyUnknown bool
 	// Unlocked objects are left to others. UnlockIsOver means that the object has an unlock that no longer holds.
 	Unlocked, UnlockIsOver bool
 
@@ -85,6 +91,8 @@ func Decide(f Facts) Decision {
 	switch {
 	case !f.Wanted:
 		return decideUnwanted(f)
+	case f.HasRun:
+		return Decision{Verb: Keep}
 	case f.Standing == Absent && f.ReadOnly:
 		return flag(v1alpha1.ReasonMissing)
 	case f.Standing == Absent:
@@ -94,7 +102,8 @@ func Decide(f Facts) Decision {
 	// The guard cannot tell the time, so this is done even where nothing else is written.
 	case f.UnlockIsOver && f.Standing == Ours:
 		return Decision{Verb: Lock}
-	case f.Terminating && f.Policy.ClearsSquatters && f.Policy.Takeover == v1alpha1.TakeoverAlways && (f.Standing != Ours || f.Inert) && !f.HoldsData && !f.ReadOnly:
+	case f.Terminating && f.Policy.ClearsSquatters && f.Policy.Takeover == v1alpha1.TakeoverAlways && (f.Standing != Ours || f.Inert) &&
+		!f.HoldsData && !f.ReadOnly && !f.IsSource:
 		return Decision{Verb: Clear}
 	// A finalizer must not keep an edit alive.
 	case f.Terminating && (f.Standing != Ours || f.ReadOnly || !f.Differences.Has(compare.Declared, compare.Unwanted)):
@@ -155,6 +164,10 @@ func decideUnwanted(f Facts) Decision {
 		return Decision{Verb: Release}
 	case f.ReadOnly:
 		return flag(v1alpha1.ReasonDiffers)
+	case f.PolicyUnknown:
+		return flag(v1alpha1.ReasonRemovalBlocked)
+	case f.IsStray && !f.Policy.GrantsAccess && !f.Policy.IsMachinery:
+		return Decision{Verb: Release}
 	case f.Policy.OnRemove == v1alpha1.OnRemoveDelete,
 		f.Policy.OnRemove == v1alpha1.OnRemoveDeleteCreated && f.Created && !f.HoldsData:
 		return Decision{Verb: Delete}

@@ -56,18 +56,3 @@ func TestDecide(t *testing.T) {
 		}
 	}
 }
-
-func TestOwnersTakeTurns(t *testing.T) {
-	large, small := &owner{id: "L"}, &owner{id: "s"}
-	queue := &fairQueue{tasks: map[lane][]task{}}
-	for _, o := range []*owner{large, large, large, large, small, small} {
-		queue.Push(task{owner: o})
-	}
-	order := ""
-	for queue.Len() > 0 {
-		order += queue.Pop().owner.id
-	}
-	if order != "LsLsLL" {
-		t.Errorf("the order is %s", order)
-	}
-}

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -10,6 +12,7 @@ import (
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/clusters"
+	"github.com/tenure/tenure/internal/contain"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/fieldpath"
 	"github.com/tenure/tenure/internal/guard"
@@ -30,10 +33,12 @@ type draft struct {
 	// namespaces are the parts to render.
 	namespaces map[string]*clusters.Entry
 
+	budget
 	parts       map[string][]planned
+	partBytes   map[string]int
 	consulted   sets.Set[string]
 	tenant      string
-	rules       map[string]*guard.Rule
+	rules       sets.Set[string]
 	definitions map[schema.GroupVersionKind]desired.Key
 	haltedBy    string
 	owned       map[schema.GroupVersionKind][]desired.Target
@@ -73,6 +78,12 @@ func (d *draft) TenantNamespaces(tenant string) []desired.Target {
 	d.tenant = tenant
 	members, _ := d.cluster.TenantNamespaces(tenant) // While the list fails, nothing is removed.
 	return members
+}
+
+func (d *draft) TerminatingNamespaces(tenant string) []string {
+	d.cluster.mu.Lock()
+	defer d.cluster.mu.Unlock()
+	return slices.Clone(d.cluster.terminating[tenant])
 }
 
 func (d *draft) Tenant(name string) (desired.Target, bool) {
@@ -125,7 +136,24 @@ type ruleInput struct {
 	manifest *desired.Manifest
 }
 
-func (d *draft) render() {
+// render yields every part, or one fault that stands for all of the owner's objects.
+func (d *draft) render(ctx context.Context) {
+	defer d.start(ctx, d.intent.Tenant != "")()
+	fault := contain.Do(d.renderParts)
+	if err := d.Spend(0); fault == nil && err != nil {
+		fault = desired.Faultf(v1alpha1.ReasonInvalid, "Nothing is made, changed or removed: %v.", err)
+	}
+	if d.gaveUp = fault != nil; d.gaveUp {
+		fault.NameUnknown, d.haltedBy = true, ""
+		clear(d.partBytes)
+		for part := range d.namespaces {
+			d.parts[part] = nil
+		}
+		d.parts[oncePart] = []planned{{Object: &desired.Object{Policy: new(desired.DefaultPolicy()), Fault: fault}}}
+	}
+}
+
+func (d *draft) renderParts() {
 	var rendering desired.Rendering
 	if d.intent.Renderer != nil {
 		rendering = d.intent.Renderer.For(d)
@@ -133,6 +161,7 @@ func (d *draft) render() {
 	known := map[ruleInput]*guard.Rule{}
 	for part, namespace := range d.namespaces {
 		var objects []desired.Object
+		before := d.spent
 		switch {
 		case rendering == nil:
 		case part == oncePart:
@@ -141,6 +170,10 @@ func (d *draft) render() {
 		case isOpen(namespace):
 			objects = rendering.In(asTarget(part, namespace))
 		}
+		if d.Spend(len(objects)*bytesPerObject) != nil {
+			return
+		}
+		d.partBytes[part] = d.spent - before
 		d.parts[part] = make([]planned, len(objects))
 		for i := range objects {
 			d.parts[part][i] = d.withRule(&objects[i], known)
@@ -162,23 +195,17 @@ func (d *draft) withRule(object *desired.Object, known map[ruleInput]*guard.Rule
 	}
 	rule, found := known[input]
 	if !found {
-		tenant := ""
-		if d.intent.Actor != nil {
-			tenant = d.intent.Tenant
-		}
-		rule = guard.For(d.cluster.Guard.Hub, tenant, input.kind, object.Policy, object.Manifest.Content)
+		rule = guard.For(d.cluster.Guard.Hub, d.intent.guardedApart(), input.kind, object.Policy, object.Manifest)
 		known[input] = rule
 	}
 	switch {
-	case rule == nil:
-	case d.rules[rule.ID] != nil:
-		rule = d.rules[rule.ID]
+	case rule == nil, d.rules.Has(rule.ID):
 	case len(d.rules) < MaxRules:
-		d.rules[rule.ID] = rule
+		d.rules.Insert(rule.ID)
 	default:
 		object.Manifest, rule = nil, nil
 		object.Fault = desired.Faultf(v1alpha1.ReasonInvalid, "Guarding it would take more than %d different admission policies for one owner. "+
-			"Use protect: Object, or give the copies the same fields.", MaxRules)
+			"Use the same exempt, ignore and authoritative lists throughout.", MaxRules)
 	}
 	return planned{object, rule}
 }

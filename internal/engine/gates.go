@@ -82,7 +82,7 @@ func (c *Cluster) PermitDeletions(name marks.Owner) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	o := c.owners[name.ID(c.Guard.Hub)]
-	if o == nil || o.busy() || o.deletionsChanged {
+	if o == nil || o.isCounting() || o.deletionsChanged {
 		return
 	}
 	for s := range o.deletions {

@@ -3,10 +3,12 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/desired"
 )
 
@@ -49,10 +51,45 @@ func (o *owner) hold(s *slot) (state, bool) {
 	switch {
 	case o.doubts.cover(key) && !o.policy(s).GrantsAccess, o.intent.retain != nil && o.intent.retain(key):
 		return resting, true
-	case o.intent.RemoveLast && o.isPlacing(), c.namespacesErr != nil, key.Namespace != "" && c.namespaces[key.Namespace] == nil, o.heir(key) != "":
+	case o.intent.RemoveLast && o.isPlacing(), c.namespacesErr != nil, key.Namespace != "" && c.namespaces[key.Namespace] == nil, o.heir(key) != "",
+		o.awaitsRestraint(s):
 		return waiting, true
 	}
 	return untried, false
+}
+
+// awaitsRestraint keeps a policy, quota or the like while another of its sort, which may be its replacement, is not in place.
+func (o *owner) awaitsRestraint(s *slot) bool {
+	sort := builtin.Restraint(s.key.GroupKind)
+	if sort == "" || len(o.troubled) == 0 {
+		return false
+	}
+	if policy := o.policy(s); policy.IsMachinery || policy.GrantsAccess || policy.Disowned {
+		return false
+	}
+	for other := range o.troubled {
+		if other.want != nil && other.key.Namespace == s.key.Namespace && builtin.Restraint(other.key.GroupKind) == sort {
+			return true
+		}
+	}
+	return false
+}
+
+// removableAt gives an owner that is applied a moment later the time to claim the object, and a server the time to enforce a new policy.
+func (o *owner) removableAt(s *slot, policy *desired.Policy) (at time.Time) {
+	if s.dueAt.IsZero() {
+		s.dueAt = time.Now()
+	}
+	if policy.IsMachinery || policy.GrantsAccess || policy.Disowned {
+		return at
+	}
+	if o.intent.CanReplace {
+		at = s.dueAt.Add(o.cluster.RemovalDelay)
+	}
+	if enforced := o.restrainedAt.Add(builtin.EnforcementLag); !builtin.Guardable(s.key.GroupKind) && enforced.After(at) {
+		at = enforced
+	}
+	return at
 }
 
 // heir names a successor that wants the object, or has yet to say.

@@ -23,6 +23,10 @@ type Intent struct {
 	// Policy is the owner's own. PolicyFor, if set, adds its overrides for an object that is no longer wanted.
 	Policy    desired.Policy
 	PolicyFor func(key desired.Key, cluster desired.Target, namespace *desired.Target) desired.Policy
+	// PolicyUnknown, if set, says why nothing may be removed.
+	PolicyUnknown string
+	// Ran are the Jobs that the owner's status lists as run. From then on the engine knows better.
+	Ran       []string
 	Suspended bool
 	// GateDeletions has each deletion wait for PermitDeletions.
 	GateDeletions bool
@@ -75,7 +79,7 @@ func (i *Intent) pruned() []schema.GroupKind {
 // decidesAlike reports whether an unchanged object has the same fate under both intents.
 func (i *Intent) decidesAlike(other *Intent) bool {
 	return i.Actor == other.Actor && i.Deleting == other.Deleting && i.Evicted == other.Evicted && i.Suspended == other.Suspended && i.GateDeletions == other.GateDeletions && i.WatchHealth == other.WatchHealth &&
-		i.Policy.OnRemove == other.Policy.OnRemove && slices.Equal(i.Replaces, other.Replaces)
+		i.PolicyUnknown == other.PolicyUnknown && i.Policy.OnRemove == other.Policy.OnRemove && slices.Equal(i.Replaces, other.Replaces)
 }
 
 func (i *Intent) equal(other *Intent) bool {
@@ -86,4 +90,12 @@ func (i *Intent) equal(other *Intent) bool {
 
 func compareKeys(a, b desired.Key) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name))
+}
+
+// guardedApart names the tenant whose objects have their own lists of names in the guard, if any.
+func (i *Intent) guardedApart() string {
+	if i.Actor == nil {
+		return ""
+	}
+	return i.Tenant
 }

@@ -41,6 +41,11 @@ type job struct {
 	view                clusters.View
 	readOnly, mayDelete bool
 	haltedBy            string
+	wasWanted           bool
+	removableAt         time.Time
+	jobRun              jobRun
+	// createConflicted means that an apply which could only create has been refused as a conflict.
+	createConflicted bool
 	memory
 
 	// actor is nil for Tenure itself.
@@ -186,6 +191,9 @@ func (j *job) attempt(ctx context.Context) (outcome, error) {
 		if decision.Verb == Delete && !j.mayDelete {
 			return outcome{state: gated}, nil
 		}
+		if wait := time.Until(j.removableAt); wait > 0 {
+			return outcome{state: untried, after: wait}, nil
+		}
 		err := j.remove(ctx, decision.Verb)
 		if err == nil && decision.Verb == Delete && j.policy.GrantsAccess && len(j.live.Finalizers) > 0 {
 			err = errStale
@@ -218,11 +226,14 @@ func (j *job) prove(ctx context.Context, result outcome) (outcome, error) {
 	if result.state != synced || j.want == nil {
 		return result, nil
 	}
-	err := j.requireInForce(ctx, j.want.Proof)
-	if err != nil {
-		j.checked = ""
+	for _, proof := range j.want.Proofs {
+		if err := j.requireInForce(ctx, proof); err != nil {
+			j.checked = ""
+			return result, err
+		}
 	}
-	return result, err
+	j.probes = 0
+	return result, nil
 }
 
 func (j *job) decide(ctx context.Context, justWritten bool) (*assessment, Decision, error) {
@@ -259,6 +270,10 @@ func (j *job) conclude(a *assessment, decision Decision) outcome {
 		}
 		return result
 	case j.want == nil:
+		return outcome{state: synced}
+	case a.HasRun && j.jobRun.failed && j.intent.WatchHealth:
+		return outcome{state: synced, sickness: "it has failed"}
+	case a.HasRun:
 		return outcome{state: synced}
 	case j.key.GroupKind == builtin.CRD && builtin.RefusedNames(j.live.Content) != "":
 		return j.flagged(v1alpha1.ReasonInvalid, builtin.RefusedNames(j.live.Content), nil)

@@ -63,6 +63,8 @@ type guardState struct {
 
 	proven        bool
 	provenMembers guard.Members
+	// disturbances counts how often others have touched the policies.
+	disturbances int
 	// provingSince is set while someone waits for the current policies.
 	provingSince time.Time
 	fault        *desired.Fault
@@ -95,6 +97,7 @@ func (k *keeper) run(ctx context.Context) {
 			tidied = time.Now()
 			k.tidy(ctx)
 			k.cluster.lockOverdue(ctx)
+			k.cluster.forgetPaused()
 		}
 		if state := k.cluster.GuardState(); state != k.announced {
 			k.announced = state
@@ -195,20 +198,28 @@ func (k *keeper) admit(j *job) error {
 	return verdict
 }
 
+// Once tenants have added sharedCustomRules together, each can still have ownCustomRules.
+const sharedCustomRules, ownCustomRules = 50, 3
+
 // overQuota keeps a tenant from slowing every write in the cluster with policies of its own.
 func (k *keeper) overQuota(j *job) *desired.Fault {
 	if j.intent.Tenant == "" || j.rule == nil || k.guards[j.rule.ID] != nil {
 		return nil
 	}
-	count := 0
+	own, custom, allCustom := 0, 0, 0
 	for _, g := range k.guards {
 		if g.madeFor == j.intent.Tenant {
-			count++
+			own++
+		}
+		if g.madeFor != "" && g.rule.IsCustom() {
+			if allCustom++; g.madeFor == j.intent.Tenant {
+				custom++
+			}
 		}
 	}
-	if count >= MaxRules {
-		return desired.Faultf(v1alpha1.ReasonForbidden, "Guarding it would take more than %d different admission policies for one tenant. "+
-			"Use protect: Object, and the same exempt and ignore lists throughout.", MaxRules)
+	if own >= MaxRules || j.rule.IsCustom() && allCustom >= sharedCustomRules && custom >= ownCustomRules {
+		return desired.Faultf(v1alpha1.ReasonForbidden, "Guarding it would take more admission policies than a tenant may add: %d, and fewer on a cluster where tenants have added many. "+
+			"Use the same exempt, ignore and authoritative lists throughout.", MaxRules)
 	}
 	return nil
 }

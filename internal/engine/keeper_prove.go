@@ -7,10 +7,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/clusters"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/guard"
@@ -26,13 +29,13 @@ const (
 func (k *keeper) prove(ctx context.Context) (soon bool) {
 	for id, g := range k.unproven() {
 		var err error
-		inForce := true
+		inForce, disturbances := k.isInPlace(g)
 		for _, policy := range g.policies {
 			if policy.Probe != nil && inForce {
 				inForce, err = k.cluster.probe(ctx, policy.Probe)
 			}
 		}
-		soon = k.conclude(id, g, inForce, err) || soon
+		soon = k.conclude(id, g, inForce, disturbances, err) || soon
 	}
 	return soon
 }
@@ -53,23 +56,58 @@ func (k *keeper) unproven() map[string]*guardState {
 	return unproven
 }
 
-// probe reports whether the policy answered, by refusing or by warning, and any other error.
+// probe reports whether the policy answered, by refusing, warning or mutating, and any other error.
 func (c *Cluster) probe(ctx context.Context, probe *desired.Probe) (inForce bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	result := c.Connection.Typed.CoreV1().RESTClient().Post().Namespace(metav1.NamespaceSystem).Resource("configmaps").Param("dryRun", metav1.DryRunAll).
-		Body(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: probe.Name, Labels: probe.Labels}}).Do(ctx)
+	metadata := metav1.ObjectMeta{Name: probe.Name, Labels: probe.Labels, Annotations: map[string]string{desired.QuestionAnnotation: probe.Question}}
+	if probe.Mutating {
+		if c.cache.Peek(builtin.MutatingPolicy).Err != nil {
+			return true, nil
+		}
+		reply, err := c.Connection.Typed.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metadata}, metav1.CreateOptions{DryRun: dryRun})
+		// If other admission refuses the namespace, there is no way to tell.
+		return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || err == nil && reply.Annotations[desired.QuestionAnnotation] == probe.Answer(), err
+	}
+	result := c.Connection.Typed.RbacV1().RESTClient().Post().Resource("clusterroles").Param("dryRun", metav1.DryRunAll).Body(&rbacv1.ClusterRole{ObjectMeta: metadata}).Do(ctx)
 	if strings.Contains(fmt.Sprint(result.Error(), result.Warnings()), probe.Answer()) {
 		return true, nil
 	}
 	return false, result.Error()
 }
 
-func (k *keeper) conclude(id string, g *guardState, inForce bool, probeErr error) (soon bool) {
+// disturb takes back the proof of a rule whose policy or binding someone has changed or deleted.
+func (k *keeper) disturb(id string) {
+	if g := k.guards[id]; g != nil {
+		g.proven, g.provenMembers, g.disturbances = false, nil, g.disturbances+1
+		k.wake()
+	}
+}
+
+// isInPlace is false while a disturbed rule is not repaired. For a moment a server still answers for a policy that is gone.
+func (k *keeper) isInPlace(g *guardState) (inPlace bool, disturbances int) {
+	k.cluster.mu.Lock()
+	defer k.cluster.mu.Unlock()
+	o := k.cluster.owners[k.cluster.guardOwner().ID(k.cluster.Guard.Hub)]
+	for i := 0; g.disturbances > 0 && o != nil && i < len(g.policies); i++ {
+		for _, kind := range guard.Kinds {
+			s := o.slots[desired.Key{GroupKind: kind.GroupKind(), Name: g.policies[i].Name}]
+			if s == nil || s.state != synced || o.view(s).Err != nil {
+				return false, g.disturbances
+			}
+			if entry := o.view(s).Objects.Get(s.key.NamespacedName()); entry == nil || entry.ResourceVersion != s.checked {
+				return false, g.disturbances
+			}
+		}
+	}
+	return true, g.disturbances
+}
+
+func (k *keeper) conclude(id string, g *guardState, inForce bool, disturbances int, probeErr error) (soon bool) {
 	k.cluster.mu.Lock()
 	defer k.cluster.mu.Unlock()
 	hadFault := g.fault != nil
-	if inForce {
+	if inForce = inForce && disturbances == g.disturbances; inForce {
 		g.proven, g.provenMembers, g.fault = true, g.members, nil
 	} else if fault := k.faultOf(id, g, probeErr); fault != nil {
 		g.fault = fault

@@ -49,7 +49,7 @@ func (k *keeper) publish() {
 
 func (k *keeper) remake(id string, g *guardState) {
 	settings := k.cluster.Guard
-	policies := []guard.Policy{settings.Forgery()}
+	policies := settings.Forgery()
 	if g.rule != nil {
 		if g.rule.GuardsByName() && !k.gatherMembers(id, g) {
 			return

@@ -21,7 +21,7 @@ func asTarget(name string, namespace *clusters.Entry) desired.Target {
 }
 
 func tenantOf(namespace *clusters.Entry) string {
-	if !isOpen(namespace) {
+	if namespace == nil {
 		return ""
 	}
 	return v1alpha1.TenantOf(namespace.Name, namespace.Labels)
@@ -30,14 +30,18 @@ func tenantOf(namespace *clusters.Entry) string {
 // noteTenant keeps each tenant's namespaces in the order in which they were seen to join it.
 func (c *Cluster) noteTenant(name string, before, after *clusters.Entry) {
 	left, joined := tenantOf(before), tenantOf(after)
-	if left == joined {
+	if left == joined && isOpen(before) == isOpen(after) {
 		return
 	}
-	if c.tenants[left] = slices.DeleteFunc(c.tenants[left], func(member string) bool { return member == name }); len(c.tenants[left]) == 0 {
-		delete(c.tenants, left)
+	for _, lists := range []map[string][]string{c.tenants, c.terminating} {
+		if lists[left] = slices.DeleteFunc(lists[left], func(member string) bool { return member == name }); len(lists[left]) == 0 {
+			delete(lists, left)
+		}
 	}
-	if joined != "" {
+	if joined != "" && isOpen(after) {
 		c.tenants[joined] = append(c.tenants[joined], name)
+	} else if joined != "" {
+		c.terminating[joined] = append(c.terminating[joined], name)
 	}
 }
 

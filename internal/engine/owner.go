@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"math"
 	"reflect"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,6 +16,7 @@ import (
 	"github.com/tenure/tenure/internal/clusters"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/guard"
+	"github.com/tenure/tenure/internal/marks"
 )
 
 // An owner's work goes in phases: placing by rank, removing by reverse rank, then sweeping.
@@ -20,7 +24,6 @@ import (
 const (
 	firstRemoval = builtin.Ranks
 	sweeping     = 2 * builtin.Ranks
-	phases       = sweeping + 1
 )
 
 // state is how a slot's last job ended.
@@ -59,6 +62,14 @@ type slot struct {
 	sickness string
 	// dependents wait for this slot to be in sync.
 	dependents []*slot
+	// round is the owner's when the slot last became untried or, if it is unwanted, when it became that.
+	round int
+	// dueAt is when nothing held its removal back any more, and gatedUnder the policy that made that a deletion.
+	dueAt      time.Time
+	gatedUnder *desired.Policy
+	wasWanted  bool
+	// cancelled is the UID of a Job that was deleted before it had finished.
+	cancelled types.UID
 	memory
 }
 
@@ -75,6 +86,8 @@ type memory struct {
 	// recreating an adopted object leaves it adopted.
 	recreatingAdopted bool
 	probes            int
+	// posted is the UID of an object that was created without an apply, and has yet to get one.
+	posted types.UID
 	fight
 }
 
@@ -90,12 +103,28 @@ func (s *slot) phase() int {
 	return sweeping - 1 - builtin.Rank(s.key.GroupKind)
 }
 
+// turn is a place in the order of an owner's work.
+type turn struct{ phase, round int }
+
+// waitsAs gives a removal the round in which it fell due, so that later changes cannot hold it up for ever.
+func (s *slot) waitsAs() turn {
+	if s.want != nil || s.isSweep() {
+		return turn{s.phase(), math.MaxInt}
+	}
+	return turn{s.phase(), s.round}
+}
+
 // owner is the state of one Intent. Cluster.mu guards all of it.
 type owner struct {
 	cluster   *Cluster
 	id        string
 	intent    *Intent
 	forgotten bool
+	// tenantName is the intent's Tenant, for the queue, which has a lock of its own.
+	tenantName atomic.Pointer[string]
+	// pausedAt and broken each stop all work until the next intent.
+	pausedAt time.Time
+	broken   *v1alpha1.Problem
 	// mayOwn is set if the owner has an inventory here.
 	mayOwn bool
 	// watches are keyed as they were asked for; a kind that is only pruned has no version.
@@ -104,8 +133,16 @@ type owner struct {
 	planning
 	slots   map[desired.Key]*slot
 	perKind map[schema.GroupKind]int
-	untried [phases]int
-	parked  [phases]sets.Set[*slot]
+	// round counts whole renders.
+	round   int
+	untried map[turn]int
+	parked  map[turn]sets.Set[*slot]
+	// delayed are the removals that wait only for the clock.
+	delayed sets.Set[*slot]
+	// restrainedAt is when an admission policy or binding was last written.
+	restrainedAt time.Time
+	// ran says of each Job that has run whether it failed.
+	ran map[string]bool
 	// held are the removals that wait for a fault to clear or for a successor.
 	held   sets.Set[*slot]
 	doubts doubts
@@ -122,18 +159,17 @@ type owner struct {
 	announcedBusy, announcedQuiet bool
 }
 
-func newOwner(c *Cluster, id string) *owner {
-	o := &owner{
+func newOwner(c *Cluster, id string, ran []string) *owner {
+	return &owner{
+		untried: map[turn]int{}, parked: map[turn]sets.Set[*slot]{}, delayed: sets.New[*slot](), ran: readRan(ran),
 		cluster: c, id: id, slots: map[desired.Key]*slot{}, perKind: map[schema.GroupKind]int{},
 		held: sets.New[*slot](), troubled: sets.New[*slot](), unhealthy: sets.New[*slot](), deletions: sets.New[*slot](),
 		doubts: doubts{}, activity: map[Verb]Tally{}, changes: map[desired.Key]Change{},
-		planning: planning{versions: map[schema.GroupVersionKind]string{}, parts: map[string][]desired.Key{}, staleParts: sets.New[string]()},
+		planning: planning{partBytes: map[string]int{}, versions: map[schema.GroupVersionKind]string{}, parts: map[string][]desired.Key{}, staleParts: sets.New[string]()},
 	}
-	for phase := range o.parked {
-		o.parked[phase] = sets.New[*slot]()
-	}
-	return o
 }
+
+func (o *owner) isGuard() bool { return o.intent.Owner.Kind == marks.GuardKind }
 
 func (o *owner) uses(watch *clusters.Watch) bool {
 	return o.watches[watch.Name] == watch || o.watches[watch.Name.GroupKind().WithVersion("")] == watch
@@ -159,8 +195,12 @@ func (o *owner) count(s *slot, delta int) {
 	} else {
 		o.unwanted[s.state] += delta
 	}
-	if s.state == untried {
-		o.untried[s.phase()] += delta
+	if at := (turn{s.phase(), s.round}); s.state == untried {
+		if o.untried[at] += delta; o.untried[at] == 0 {
+			delete(o.untried, at)
+		}
+	} else {
+		o.delayed.Delete(s)
 	}
 	if s.state == gated && delta > 0 {
 		o.deletions.Insert(s)
@@ -170,14 +210,20 @@ func (o *owner) count(s *slot, delta int) {
 	}
 }
 
-func (o *owner) enqueue(s *slot) { o.cluster.queue.Add(task{owner: o, key: s.key}) }
+func (o *owner) enqueue(s *slot) {
+	as := routine
+	if s.want == nil {
+		as = removing
+	}
+	o.cluster.lanes.addAs(task{owner: o, key: s.key}, as)
+}
 
 // want records what is wanted of an object, nil for nothing, and has it looked at if that is news.
 func (o *owner) want(key desired.Key, want *desired.Object, rule *guard.Rule) {
 	s := o.slots[key]
 	switch {
 	case s == nil:
-		s = &slot{key: key}
+		s = &slot{key: key, round: o.round}
 		o.slots[key] = s
 		o.cluster.interested[key] = append(o.cluster.interested[key], o)
 		if key.Name != "" {
@@ -190,10 +236,14 @@ func (o *owner) want(key desired.Key, want *desired.Object, rule *guard.Rule) {
 		return
 	default:
 		o.count(s, -1)
-		o.parked[s.phase()].Delete(s)
+		o.parked[s.waitsAs()].Delete(s)
+		if (s.want == nil) != (want == nil) || want != nil && s.state != untried {
+			s.round = o.round
+		}
 	}
 	if !sameWant(s.want, want) {
-		s.harmless, s.permitted = nil, false
+		s.harmless, s.permitted, s.dueAt, s.wasWanted = nil, false, time.Time{}, true
+		o.delayed.Delete(s)
 		o.doubts.set(s, want != nil && want.Fault != nil && want.Fault.NameUnknown)
 		o.cluster.queue.Forget(task{owner: o, key: key})
 	}
@@ -209,7 +259,7 @@ func sameWant(a, b *desired.Object) bool {
 	if a == nil || b == nil || a.Manifest == nil || b.Manifest == nil {
 		return reflect.DeepEqual(a, b)
 	}
-	return a.Manifest.Digest == b.Manifest.Digest && reflect.DeepEqual(a.Policy, b.Policy) && reflect.DeepEqual(a.Proof, b.Proof)
+	return a.Manifest.Digest == b.Manifest.Digest && reflect.DeepEqual(a.Policy, b.Policy) && reflect.DeepEqual(a.Proofs, b.Proofs)
 }
 
 func sameRule(a, b *guard.Rule) bool {
@@ -232,6 +282,9 @@ func (o *owner) settle(s *slot, state state, problem *v1alpha1.Problem) {
 	s.state, s.problem = state, problem
 	o.count(s, +1)
 	if problem == nil {
+		if o.troubled.Has(s) && builtin.Restraint(s.key.GroupKind) != "" {
+			o.enqueueAll(o.held)
+		}
 		o.troubled.Delete(s)
 	} else {
 		o.troubled.Insert(s)
@@ -249,7 +302,8 @@ func (o *owner) settle(s *slot, state state, problem *v1alpha1.Problem) {
 func (o *owner) drop(s *slot) {
 	o.count(s, -1)
 	delete(o.slots, s.key)
-	o.parked[s.phase()].Delete(s)
+	o.parked[s.waitsAs()].Delete(s)
+	o.delayed.Delete(s)
 	o.held.Delete(s)
 	o.troubled.Delete(s)
 	o.unhealthy.Delete(s)
@@ -274,19 +328,43 @@ func (o *owner) drop(s *slot) {
 	o.announce()
 }
 
-// mayRun reports whether nothing that must come before the phase is outstanding.
-func (o *owner) mayRun(phase int) bool {
-	if o.outdated() || phase >= firstRemoval && !o.planned() {
+// mayRun reports whether nothing that must come before a turn is outstanding.
+func (o *owner) mayRun(at turn) bool {
+	if o.outdated() || at.phase >= firstRemoval && !o.planned() {
 		return false
 	}
-	return !slices.ContainsFunc(o.untried[:phase], func(count int) bool { return count > 0 })
+	for other := range o.untried {
+		if other.phase < at.phase && other.round <= at.round {
+			return false
+		}
+	}
+	return true
+}
+
+func (o *owner) park(s *slot) {
+	at := s.waitsAs()
+	if o.parked[at] == nil {
+		o.parked[at] = sets.New[*slot]()
+	}
+	o.parked[at].Insert(s)
+}
+
+// isCounting is true until it is known which objects are to be deleted.
+func (o *owner) isCounting() bool {
+	undecided := -len(o.delayed)
+	for at, count := range o.untried {
+		if at.phase >= firstRemoval && at.phase < sweeping {
+			undecided += count
+		}
+	}
+	return !o.planned() || undecided > 0
 }
 
 func (o *owner) unpark() {
-	for phase, parked := range o.parked {
-		if len(parked) > 0 && o.mayRun(phase) {
+	for at, parked := range o.parked {
+		if len(parked) == 0 || o.mayRun(at) {
 			o.enqueueAll(parked)
-			o.parked[phase] = sets.New[*slot]()
+			delete(o.parked, at)
 		}
 	}
 }
@@ -298,7 +376,7 @@ func (o *owner) enqueueAll(slots sets.Set[*slot]) {
 }
 
 func (o *owner) busy() bool {
-	return !o.planned() || o.wanted[untried]+o.unwanted[untried] > 0
+	return o.broken == nil && (!o.planned() || o.wanted[untried]+o.unwanted[untried] > 0)
 }
 
 func (o *owner) isPlacing() bool { return o.wanted[untried]+o.wanted[waiting]+o.wanted[flagged] > 0 }

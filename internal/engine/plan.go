@@ -2,9 +2,12 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -12,7 +15,6 @@ import (
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/clusters"
 	"github.com/tenure/tenure/internal/desired"
-	"github.com/tenure/tenure/internal/guard"
 	"github.com/tenure/tenure/internal/marks"
 )
 
@@ -23,11 +25,17 @@ const oncePart = ""
 type planning struct {
 	// parts are the keys that each part of the rendering last yielded.
 	parts map[string][]desired.Key
+	// partBytes are what each part took to render.
+	partBytes map[string]int
+	// gaveUp means that the last whole render was too much, so that no part of it counts.
+	gaveUp bool
+	// cancelRender is set while one runs.
+	cancelRender context.CancelFunc
 	// consulted are the namespaces that the once part depends on.
 	consulted sets.Set[string]
 	// tenant is the one whose namespaces the once part depends on.
 	tenant string
-	rules  map[string]*guard.Rule
+	rules  sets.Set[string]
 	// definitions are the CRDs that the owner places, by the kinds that they define.
 	definitions map[schema.GroupVersionKind]desired.Key
 	// versions are those in which the kinds were last served.
@@ -40,55 +48,88 @@ type planning struct {
 	allStale, recheckAll, running bool
 }
 
-func (p *planning) outdated() bool { return p.allStale }
-func (p *planning) planned() bool  { return !p.allStale && !p.running && len(p.staleParts) == 0 }
+func (o *owner) outdated() bool { return o.allStale || !o.pausedAt.IsZero() || o.broken != nil }
+func (o *owner) planned() bool  { return !o.outdated() && !o.running && len(o.staleParts) == 0 }
+
+func (o *owner) stopRender() {
+	if o.cancelRender != nil {
+		o.cancelRender()
+	}
+}
 
 func (o *owner) replan() {
 	o.allStale = true
 	o.replans++
+	o.stopRender()
 	o.staleParts.Insert(oncePart)
 	o.cluster.queue.Add(task{owner: o, plan: true})
 }
 
 // plan renders the stale parts of an owner, outside the lock, and brings its slots up to date.
-func (c *Cluster) plan(o *owner) {
+func (c *Cluster) plan(ctx context.Context, o *owner) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	draft := c.beginPlan(o, cancel)
+	if draft == nil {
+		return
+	}
+	draft.render(ctx)
+
 	c.mu.Lock()
+	defer c.mu.Unlock()
+	o.running, o.cancelRender = false, nil
+	c.rendering.Delete(draft.intent.Tenant)
+	switch {
+	// The plan that overtook it is queued, and covers everything.
+	case o.forgotten || o.replans != draft.replans:
+	// A whole render shares more between its parts, so only that can be too much.
+	case draft.gaveUp && !draft.whole:
+		o.replan()
+	default:
+		o.commit(draft)
+		if draft.timedOut {
+			time.AfterFunc(lastRetry, func() { c.retryPlan(o) })
+		}
+	}
+}
+
+// retryPlan is for a render that ran out of time, perhaps only because the machine was busy.
+func (c *Cluster) retryPlan(o *owner) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if o.gaveUp && !o.running {
+		o.replan()
+	}
+}
+
+func (c *Cluster) beginPlan(o *owner, cancel context.CancelFunc) *draft {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	tenant := o.intent.Tenant
 	// Tenants' expressions may be slow, so they never get all the workers.
 	if tenant != "" && (c.rendering.Has(tenant) || len(c.rendering) >= workers/2) {
 		c.queue.AddAfter(task{owner: o, plan: true}, gather)
-		c.mu.Unlock()
-		return
+		return nil
 	}
 	draft := o.startPlan()
-	if draft != nil && tenant != "" {
-		c.rendering.Insert(tenant)
+	if draft != nil {
+		if o.cancelRender = cancel; tenant != "" {
+			c.rendering.Insert(tenant)
+		}
 	}
-	c.mu.Unlock()
-	if draft == nil {
-		return
-	}
-	draft.render()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	o.running = false
-	c.rendering.Delete(tenant)
-	// A draft that was overtaken is dropped: the plan that overtook it is queued and covers everything.
-	if !o.forgotten && o.replans == draft.replans {
-		o.commit(draft)
-	}
+	return draft
 }
 
 func (o *owner) startPlan() *draft {
 	c := o.cluster
-	if o.forgotten || o.planned() {
+	if o.forgotten || o.planned() || !o.pausedAt.IsZero() || o.broken != nil {
 		return nil
 	}
-	if o.allStale {
+	if o.allStale = o.allStale || o.gaveUp; o.allStale {
 		o.acquireKinds()
 	}
 	d := &draft{
-		cluster: c, ownerID: o.id, intent: o.intent, whole: o.allStale, replans: o.replans, views: o.views(), rules: map[string]*guard.Rule{},
+		cluster: c, ownerID: o.id, intent: o.intent, whole: o.allStale, replans: o.replans, views: o.views(), rules: sets.New[string](), partBytes: map[string]int{},
 		namespaces: map[string]*clusters.Entry{}, parts: map[string][]planned{}, consulted: sets.New[string](),
 	}
 	if errors.Is(c.namespacesErr, clusters.ErrLoading) && o.intent.Owner.Kind != marks.GuardKind || slices.ContainsFunc(slices.Collect(maps.Values(d.views)), isLoading) {
@@ -106,6 +147,11 @@ func (o *owner) startPlan() *draft {
 	}
 	for part := range o.staleParts {
 		d.namespaces[part] = c.namespaces[part]
+	}
+	for part, bytes := range o.partBytes {
+		if !o.staleParts.Has(part) {
+			d.spent += bytes
+		}
 	}
 	o.staleParts, o.running = sets.New[string](), true
 	return d
@@ -138,6 +184,9 @@ func (o *owner) acquireKinds() {
 }
 
 func (o *owner) commit(d *draft) {
+	if o.gaveUp = d.gaveUp; d.whole {
+		o.round++
+	}
 	if _, rendered := d.parts[oncePart]; rendered {
 		o.recheckAll = o.recheckAll || o.haltedBy != d.haltedBy
 		o.consulted, o.tenant, o.definitions, o.haltedBy = d.consulted, d.tenant, d.definitions, d.haltedBy
@@ -163,6 +212,9 @@ func (o *owner) commit(d *draft) {
 			}
 		}
 		delete(o.parts, part)
+		if delete(o.partBytes, part); d.partBytes[part] > 0 {
+			o.partBytes[part] = d.partBytes[part]
+		}
 		for _, object := range objects {
 			o.parts[part] = append(o.parts[part], object.Key)
 		}
@@ -192,7 +244,7 @@ func (o *owner) unwant(s *slot) {
 // and a sweep to each kind that is only pruned.
 func (o *owner) findUnwanted(d *draft) {
 	for _, s := range o.slots {
-		if s.want == nil {
+		if s.want == nil && !o.staysGated(s) {
 			o.unwant(s)
 		}
 	}
@@ -209,6 +261,15 @@ func (o *owner) findUnwanted(d *draft) {
 			}
 		}
 	}
+}
+
+// staysGated spares a deletion that waits for approval another look, which under steady change would never end.
+func (o *owner) staysGated(s *slot) bool {
+	if s.state != gated || o.recheckAll {
+		return false
+	}
+	_, held := o.hold(s)
+	return !held && reflect.DeepEqual(s.gatedUnder, o.policy(s))
 }
 
 // readOnly reports whether the owner may write nothing for a slot.

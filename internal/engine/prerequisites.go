@@ -12,8 +12,8 @@ import (
 	"github.com/tenure/tenure/internal/desired"
 )
 
-// quietProbes is how often a probe may fail, with back-off, before that is a problem.
-const quietProbes = 6
+// quietProbes is how often a probe may fail, at growing intervals, before that is a problem.
+const quietProbes = 30
 
 var errNotInForce = errors.New("a policy is not in force yet")
 
@@ -55,8 +55,8 @@ func (j *job) requireInForce(ctx context.Context, probe *desired.Probe) error {
 	if probe == nil || j.cluster.Preview != nil {
 		return nil
 	}
-	if inForce, _ := j.cluster.probe(ctx, probe); inForce {
-		j.probes = 0
+	// Owners can do without a mutating policy, so one that never answers only delays them.
+	if inForce, _ := j.cluster.probe(ctx, probe); inForce || probe.Mutating && j.probes >= quietProbes {
 		return nil
 	}
 	if j.probes++; j.probes <= quietProbes {

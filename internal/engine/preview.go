@@ -26,6 +26,9 @@ import (
 // Preview makes an engine note its writes instead of sending them. Copies of one template share what
 // dry runs have shown, so that thousands of them cost a few requests.
 type Preview struct {
+	// NameUnknown means that the cluster may go by another name at its hub.
+	NameUnknown bool
+
 	mu       sync.Mutex
 	harmless map[desired.Key]sets.Set[string]
 	// accepted has the digests of the manifests that passed each sort of dry run.
@@ -116,7 +119,7 @@ func (j *job) foresee(ctx context.Context, a *assessment, verb Verb) (outcome, e
 		return outcome{state: waiting}, nil
 	case j.want != nil:
 		refusal := j.rehearse(ctx, a)
-		if len(ImmutableFields(refusal)) > 0 && j.mayRecreate() {
+		if len(builtin.ImmutableFields(refusal)) > 0 && j.mayRecreate() {
 			verb = Recreate
 		} else if refusal != nil && defaultsInTheWay(refusal, a.input) == nil {
 			return outcome{}, refusal
@@ -182,6 +185,6 @@ func (c *Cluster) Namespace(name string) metav1.ObjectMeta {
 func (c *Cluster) AtRest() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !errors.Is(c.namespacesErr, clusters.ErrLoading) && c.queue.Len() == 0 && c.working.Load() == 0 &&
+	return !errors.Is(c.namespacesErr, clusters.ErrLoading) && c.lanes.isIdle() &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(c.owners)), (*owner).busy)
 }

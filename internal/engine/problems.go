@@ -73,6 +73,8 @@ func (j *job) explain(a *assessment, reason v1alpha1.Reason) string {
 	switch {
 	case reason == v1alpha1.ReasonUnlocked:
 		return j.explainUnlock()
+	case reason == v1alpha1.ReasonRemovalBlocked:
+		return "It is no longer wanted, and stays until its removal policy can be read. " + j.intent.PolicyUnknown
 	case reason == v1alpha1.ReasonMissing:
 		return "It does not exist. " + j.whyReadOnly()
 	case reason == v1alpha1.ReasonDiffers && !a.Wanted:

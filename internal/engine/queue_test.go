@@ -1,29 +1,83 @@
 package engine
 
 import (
+	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/internal/desired"
 )
 
-func TestABurstOfRepairsGoesAheadOfALargeChange(t *testing.T) {
-	large, queue := &owner{}, &fairQueue{tasks: map[lane][]task{}}
-	named := func(number int) task { return task{owner: large, key: desired.Key{Name: strconv.Itoa(number)}} }
-	for i := range 100 {
-		queue.Push(named(i))
+type testQueue struct {
+	*fairQueue
+	clock time.Time
+}
+
+func newTestQueue() *testQueue {
+	q := &testQueue{}
+	q.fairQueue = newFairQueue(func() time.Time { return q.clock })
+	return q
+}
+
+func numbered(of *owner, number int) task {
+	return task{owner: of, key: desired.Key{Name: strconv.Itoa(number)}}
+}
+
+func (q *testQueue) fill(of *owner, count int) {
+	for i := range count {
+		q.Add(numbered(of, i))
 	}
+}
+
+// startAll takes tasks until none may start, and finishes none.
+func (q *testQueue) startAll() (started []task) {
+	for next, found := q.take(); found; next, found = q.take() {
+		started = append(started, next)
+	}
+	return started
+}
+
+func TestABurstOfRepairsGoesAheadOfALargeChange(t *testing.T) {
+	large, queue := &owner{}, newTestQueue()
+	queue.fill(large, 100)
 	for _, i := range []int{90, 70, 80} {
-		queue.hurry(named(i))
-		queue.Touch(named(i))
+		queue.addAs(numbered(large, i), urgent)
 	}
 	var order []string
-	for queue.Len() > 0 {
-		order = append(order, queue.Pop().key.Name)
+	for next, found := queue.take(); found; next, found = queue.take() {
+		order = append(order, next.key.Name)
+		queue.Done(next)
 	}
-	if !sets.New(order[:6]...).HasAll("90", "70", "80") || sets.New(order...).Len() != 100 {
+	if !sets.New(order[:6]...).HasAll("90", "70", "80") || len(order) != 100 || sets.New(order...).Len() != 100 {
 		t.Error(order)
+	}
+}
+
+func TestOwnersTakeTurns(t *testing.T) {
+	large, small, queue := &owner{}, &owner{}, newTestQueue()
+	queue.fill(large, 1000)
+	queue.fill(small, 1)
+	if started := queue.startAll(); len(started) != workers || started[1].owner != small {
+		t.Errorf("%d tasks started, and the small owner's is at %d", len(started), slices.Index(started, numbered(small, 0)))
+	}
+}
+
+func TestTasksThatHangMakeWayForOtherOwnersOnly(t *testing.T) {
+	hanging, sameTenant, other, queue := &owner{}, &owner{}, &owner{}, newTestQueue()
+	hanging.tenantName.Store(new("blue"))
+	sameTenant.tenantName.Store(new("blue"))
+	queue.fill(hanging, 100)
+	queue.startAll()
+	queue.fill(sameTenant, 5)
+	queue.fill(other, 5)
+	if started := queue.startAll(); len(started) != 0 {
+		t.Errorf("%d tasks started while all workers are busy", len(started))
+	}
+	queue.clock = queue.clock.Add(slowTask)
+	if started := queue.startAll(); len(started) != 5 || slices.ContainsFunc(started, func(t task) bool { return t.owner != other }) {
+		t.Errorf("%d tasks started, want the other owner's 5", len(started))
 	}
 }

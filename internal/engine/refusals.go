@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,44 +19,15 @@ import (
 	"github.com/tenure/tenure/internal/desired"
 )
 
-func causes(err error) []metav1.StatusCause {
-	if status, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus && status.ErrStatus.Details != nil {
-		return status.ErrStatus.Details.Causes
-	}
-	return nil
-}
-
-// saysImmutable matches how Kubernetes' validation and CRD rules word it. There is no code for it.
-var saysImmutable = regexp.MustCompile(`(?i)immutable|cannot change|may not change|may not be changed|cannot be changed|` +
-	`updates to \w+ spec for fields other than|self == oldSelf`)
-
-// quoted matches the user's own text in a server's message.
-var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
-// ImmutableFields returns the fields that the server refuses to change, if that is its only objection.
-func ImmutableFields(err error) []string {
-	if !apierrors.IsInvalid(err) {
-		return nil
-	}
-	var fields []string
-	for _, cause := range causes(err) {
-		if cause.Field == "" || !saysImmutable.MatchString(quoted.ReplaceAllString(cause.Message, "")) {
-			return nil
-		}
-		fields = append(fields, cause.Field)
-	}
-	return slices.Compact(fields)
-}
-
 // failed turns an error into an outcome. All are tried again, as the cause may lie outside the object.
 func (j *job) failed(err error) outcome {
 	fault, isFault := errors.AsType[*desired.Fault](err)
 	var result outcome
-	switch fields := ImmutableFields(err); {
+	switch fields := builtin.ImmutableFields(err); {
 	case errors.Is(err, errParked):
 		return outcome{parked: true}
 	case errors.Is(err, errNotInForce):
-		result = outcome{state: waiting}
+		result = outcome{state: waiting, after: min(time.Duration(j.probes)*2*probeEvery, time.Second)}
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), apierrors.IsNotFound(err):
 		// The namespace or the kind is going, and the cache is about to say so.
 		result = outcome{state: waiting}
@@ -65,7 +37,7 @@ func (j *job) failed(err error) outcome {
 		result = j.flagged(v1alpha1.ReasonImmutable, j.explainImmutable(fields), j.differences)
 	default:
 		result = j.flagged(clusters.ReasonFor(err), j.explainFailure(err), nil)
-		result.nameRefused = j.live == nil && slices.ContainsFunc(causes(err), func(cause metav1.StatusCause) bool { return cause.Field == "metadata.name" })
+		result.nameRefused = j.live == nil && slices.ContainsFunc(builtin.Causes(err), func(cause metav1.StatusCause) bool { return cause.Field == "metadata.name" })
 	}
 	result.retry = true
 	return result
@@ -113,7 +85,7 @@ func withoutSecrets(err error) string {
 	if by := clusters.AdmissionName(err.Error()); by != "" {
 		parts = append(parts, "by "+by)
 	}
-	for _, cause := range causes(err) {
+	for _, cause := range builtin.Causes(err) {
 		if cause.Field != "" {
 			parts = append(parts, fmt.Sprintf("%s (%s)", cause.Field, cause.Type))
 		}

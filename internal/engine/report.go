@@ -25,6 +25,10 @@ type Report struct {
 	Counted bool
 	// Busy means that some objects have not been looked at yet; Waiting, that some expect an event.
 	Busy, Waiting bool
+	// Counting means that Deletions may yet grow.
+	Counting bool
+	// Ran are the Jobs that must not run again.
+	Ran []string
 	// WaitingFor may say for what.
 	WaitingFor string
 	// Skipped are the kinds that onUnsupported: Skip left out.
@@ -64,11 +68,14 @@ func (c *Cluster) Report(name marks.Owner) Report {
 	defer c.mu.Unlock()
 	o := c.owners[name.ID(c.Guard.Hub)]
 	if o == nil {
-		return Report{Busy: true}
+		return Report{Busy: true, Counting: true}
+	}
+	if o.broken != nil {
+		return Report{Counted: true, Summary: v1alpha1.Summary{Problems: 1}, Listed: []v1alpha1.Problem{*o.broken}, Ran: o.storedRan()}
 	}
 	report := Report{
 		Counted: !o.outdated(), Busy: o.busy(), Waiting: o.isWaiting(), Deletions: int32(len(o.deletions)),
-		WaitingFor: o.waitingFor(), Skipped: o.skipped(), Wrote: len(o.activity) > 0,
+		WaitingFor: o.waitingFor(), Skipped: o.skipped(), Wrote: len(o.activity) > 0, Counting: o.isCounting(), Ran: o.storedRan(),
 	}
 	o.announcedBusy, o.announcedQuiet, o.deletionsChanged = false, false, false
 	if !report.Busy && report.Wrote {
@@ -83,7 +90,7 @@ func (c *Cluster) Report(name marks.Owner) Report {
 	}
 	var doomed []byte
 	for _, s := range slices.SortedFunc(maps.Keys(o.deletions), bySlotKey) {
-		doomed = fmt.Appendln(doomed, s.key)
+		doomed = fmt.Appendln(doomed, s.key, s.uid)
 	}
 	report.DeletionsDigest = marks.Hash(doomed)
 	for _, s := range firstListed(o.deletions) {
@@ -137,6 +144,9 @@ func (o *owner) skipped() []string {
 // failedLists reports each cache that is not current once, instead of once for each object in it.
 func (o *owner) failedLists() []v1alpha1.Problem {
 	var problems []v1alpha1.Problem
+	if o.broken != nil {
+		problems = append(problems, *o.broken)
+	}
 	add := func(name schema.GroupVersionKind, err error) {
 		if err != nil && !errors.Is(err, clusters.ErrLoading) && !errors.Is(err, clusters.ErrNotServed) {
 			fault := KindFault(name, err)

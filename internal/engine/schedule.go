@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/builtin"
@@ -20,8 +21,8 @@ func (c *Cluster) begin(t task) *job {
 		return nil
 	}
 	// An object that was placed before waits for no other: its repair is urgent.
-	if isRepair := s.want != nil && s.state != untried; o.outdated() || !isRepair && !o.mayRun(s.phase()) {
-		o.parked[s.phase()].Insert(s)
+	if isRepair := s.want != nil && s.state != untried; o.outdated() || !isRepair && !o.mayRun(s.waitsAs()) {
+		o.park(s)
 		return nil
 	}
 	o.held.Delete(s)
@@ -41,7 +42,10 @@ func (c *Cluster) begin(t task) *job {
 	s.running = true
 	j := &job{
 		cluster: c, owner: o, slot: s, epoch: s.epoch, intent: o.intent, key: s.key, want: s.want, rule: s.rule,
-		memory: s.memory, view: view, policy: o.policy(s), haltedBy: o.haltedBy,
+		memory: s.memory, view: view, policy: o.policy(s), haltedBy: o.haltedBy, wasWanted: s.wasWanted, jobRun: o.runOf(s),
+	}
+	if s.want == nil {
+		s.gatedUnder, j.removableAt = j.policy, o.removableAt(s, j.policy)
 	}
 	if o.intent.Evicted && o.readOnly(j.policy) {
 		j.policy = &desired.Policy{Disowned: true}
@@ -107,6 +111,7 @@ func (o *owner) needsRemoval(s *slot, entry *clusters.Entry) bool {
 	state, held := o.hold(s)
 	if held {
 		o.held.Insert(s)
+		s.dueAt = time.Time{}
 		o.settle(s, state, nil)
 	}
 	return !held
@@ -144,6 +149,12 @@ func (c *Cluster) finish(j *job, result outcome) {
 	}
 	if j.did != "" {
 		o.record(j.did, s.key)
+		if j.want != nil && !builtin.Guardable(s.key.GroupKind) {
+			o.restrainedAt = time.Now()
+		}
+	}
+	if j.jobRun.seen && j.uid != s.cancelled {
+		o.noteRun(j.jobRun)
 	}
 	if s.epoch != j.epoch {
 		s.uid = j.uid
@@ -153,7 +164,7 @@ func (c *Cluster) finish(j *job, result outcome) {
 		o.changes[s.key] = *j.change
 	}
 	if j.guarded {
-		c.guards.claim(o, s, s.rule)
+		c.guards.claim(o, s, j.rule)
 		c.guards.protects(o)
 	} else if !result.parked && !result.retry {
 		c.guards.claim(o, s, nil)
@@ -161,7 +172,7 @@ func (c *Cluster) finish(j *job, result outcome) {
 	t := task{owner: o, key: s.key}
 	// Someone changed it while the job ran, which has queued the task again.
 	if entry := j.view.Objects.Get(s.key.NamespacedName()); j.did != "" && j.checked != "" && (entry == nil || entry.ResourceVersion != j.checked) {
-		c.lanes.hurry(t)
+		c.lanes.addAs(t, urgent)
 	}
 	switch {
 	case result.parked:
@@ -182,6 +193,10 @@ func (c *Cluster) finish(j *job, result outcome) {
 		o.releaseHolds()
 	}
 	o.setSickness(s, result.sickness)
+	if result.state == untried && s.want == nil {
+		o.delayed.Insert(s)
+		o.announce()
+	}
 	o.settle(s, result.state, result.problem)
 	if s.key.GroupKind == builtin.CRD {
 		o.recheckDefined(s.key)

@@ -1,15 +1,18 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,23 +34,37 @@ func (j *job) marks(created bool) (labels, annotations map[string]string) {
 	}
 	annotations = map[string]string{
 		marks.OwnerAnnotation: j.intent.Owner.String(), marks.HubAnnotation: j.cluster.Guard.Hub,
-		marks.OriginAnnotation: marks.OriginAdopted, marks.AppliedAnnotation: j.want.Manifest.Digest,
+		marks.OriginAnnotation: marks.OriginAdopted, marks.AppliedAnnotation: j.applied(), marks.PlaceAnnotation: j.place(),
 	}
 	if created {
 		annotations[marks.OriginAnnotation] = marks.OriginCreated
 	}
-	switch {
-	case j.key.GroupKind != builtin.Secret:
-	// A preview that may not read the key goes by the values alone.
-	case j.cluster.HashKey == nil && j.live != nil:
-		annotations[marks.AppliedAnnotation] = j.live.Annotations[marks.AppliedAnnotation]
-	default:
-		annotations[marks.AppliedAnnotation] = marks.KeyedHash(j.cluster.HashKey, []byte(j.want.Manifest.Digest))
+	if j.rule != nil && j.rule.Declared != "" {
+		annotations[marks.DeclaredAnnotation] = j.rule.Declared
 	}
 	if j.policy.OnRemove != j.intent.Policy.OnRemove {
 		annotations[marks.OnRemoveAnnotation] = string(j.policy.OnRemove)
 	}
 	return labels, annotations
+}
+
+func (j *job) applied() string {
+	switch {
+	case j.key.GroupKind != builtin.Secret:
+		return j.want.Manifest.Digest
+	// A preview that may not read the key goes by the values alone.
+	case j.cluster.HashKey == nil && j.live != nil:
+		return j.live.Annotations[marks.AppliedAnnotation]
+	}
+	return marks.KeyedHash(j.cluster.HashKey, []byte(j.want.Manifest.Digest))
+}
+
+func (j *job) place() string {
+	// A preview of a member from outside its hub does not know the name that it has there.
+	if j.cluster.Preview != nil && j.cluster.Preview.NameUnknown && j.live != nil {
+		return j.live.Annotations[marks.PlaceAnnotation]
+	}
+	return marks.Place(j.cluster.Name, j.key.Namespace, j.key.Name)
 }
 
 // marked returns a manifest with its namespace and marks, and leaves the shared one as it is.
@@ -84,10 +101,8 @@ func (j *job) write(ctx context.Context, a *assessment, verb Verb) error {
 	j.guarded = true
 	var err error
 	if j.live == nil {
-		object := j.marked(j.want.Manifest.Content, !j.recreatingAdopted)
-		object.SetResourceVersion(clusters.CreateOnly)
-		err = j.apply(ctx, object)
-	} else if err = j.update(ctx, a); len(ImmutableFields(err)) > 0 {
+		err = j.create(ctx, verb)
+	} else if err = j.update(ctx, a); len(builtin.ImmutableFields(err)) > 0 {
 		return j.recreate(ctx, a, err)
 	}
 	if err != nil {
@@ -100,6 +115,26 @@ func (j *job) write(ctx context.Context, a *assessment, verb Verb) error {
 		j.repaired(time.Now())
 	}
 	return nil
+}
+
+// create never writes over an object that has appeared meanwhile.
+func (j *job) create(ctx context.Context, verb Verb) error {
+	object := j.marked(j.want.Manifest.Content, !j.recreatingAdopted)
+	if !j.createConflicted {
+		object.SetResourceVersion(clusters.CreateOnly)
+		err := j.apply(ctx, object)
+		if j.createConflicted = apierrors.IsConflict(err); err == nil || j.createConflicted || !strings.Contains(strings.ToLower(err.Error()), "resourceversion") {
+			return err
+		}
+		object.SetResourceVersion("")
+	}
+	// Some aggregated APIs take no resourceVersion on a new object. A plain create is as safe, and the next attempt applies.
+	err := j.learn(ctx, j.request(http.MethodPost, &metav1.CreateOptions{FieldManager: marks.Manager}), object.Object)
+	if err != nil {
+		return err
+	}
+	j.posted, j.did = j.live.UID, cmp.Or(j.did, verb)
+	return errStale
 }
 
 // update is one apply, unless an apply alone would leave something behind.
@@ -135,7 +170,7 @@ func (j *job) update(ctx context.Context, a *assessment) error {
 
 func (j *job) applyOver(ctx context.Context, a *assessment) error {
 	input := a.input
-	input.Ignore = j.policy.Ignore
+	input.Ignore = j.ignored()
 	object := j.marked(compare.LeaveIgnored(input), a.Created)
 	object.SetResourceVersion(j.live.GetResourceVersion())
 	object.SetUID(j.live.GetUID())
@@ -149,7 +184,7 @@ func defaultsInTheWay(refusal error, input compare.Input) *compare.Input {
 		return nil
 	}
 	input.Authoritative, input.Full = nil, false
-	for _, cause := range causes(refusal) {
+	for _, cause := range builtin.Causes(refusal) {
 		path, err := fieldpath.Parse(cause.Field)
 		if err != nil || cause.Type != metav1.CauseTypeForbidden || path.First(input.Want) != nil {
 			return nil
@@ -249,7 +284,7 @@ func (j *job) recreate(ctx context.Context, a *assessment, refusal error) error 
 	if err := j.remove(ctx, Delete); err != nil {
 		return err
 	}
-	j.did, j.placed, j.recreatingAdopted = Recreate, false, !a.Created
+	j.did, j.placed, j.recreatingAdopted, j.jobRun = Recreate, false, !a.Created, jobRun{id: j.jobRun.id}
 	return errStale
 }
 
@@ -260,13 +295,17 @@ func (j *job) mayRecreate() bool {
 // rehearseCreate works whether or not the object exists: the server validates a new one before it looks for its name.
 func (j *job) rehearseCreate(ctx context.Context) error {
 	options := &metav1.CreateOptions{FieldManager: marks.Manager, FieldValidation: metav1.FieldValidationStrict, DryRun: dryRun}
-	_, err := clusters.Send(ctx, j.request(http.MethodPost, options), j.marked(j.want.Manifest.Content, true).Object)
+	manifest := j.want.Manifest.Content
+	if j.live != nil {
+		manifest = builtin.Beside(j.key.GroupKind, manifest, j.live.Content)
+	}
+	_, err := clusters.Send(ctx, j.request(http.MethodPost, options), j.marked(manifest, true).Object)
 	return client.IgnoreAlreadyExists(err)
 }
 
 func (j *job) remove(ctx context.Context, verb Verb) (err error) {
 	if verb == Release {
-		err = j.patchMetadata(ctx, releasePatch(j.live.GetManagedFields()))
+		err = j.patchMetadata(ctx, releasePatch(&j.live.ObjectMeta, j.view.Kind.GroupVersion()))
 	} else {
 		_, err = clusters.Send(ctx, j.request(http.MethodDelete, &metav1.GetOptions{}), deleteExactly(&j.live.ObjectMeta))
 	}
@@ -284,11 +323,10 @@ func nulls(keys []string) map[string]any {
 	return values
 }
 
-func releasePatch(entries []metav1.ManagedFieldsEntry) map[string]any {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == marks.Manager })
-	if len(entries) == 0 {
-		// The server ignores an empty list; one empty entry clears it.
-		entries = []metav1.ManagedFieldsEntry{{}}
-	}
+func releasePatch(object *metav1.ObjectMeta, version schema.GroupVersion) map[string]any {
+	entries := slices.DeleteFunc(slices.Clone(object.ManagedFields), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == marks.Manager || marks.IsReceipt(entry)
+	})
+	entries = append(entries, marks.Receipt(object.Labels[marks.OwnerLabel], object, version.String()))
 	return map[string]any{"labels": nulls(marks.Labels), "annotations": nulls(slices.Concat(marks.Annotations, marks.Unlock)), "managedFields": entries}
 }

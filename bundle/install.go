@@ -41,6 +41,8 @@ type installation struct {
 	cluster *clusters.Connection
 	served  map[schema.GroupKind]*shape.Kind
 	result  Result
+	// enforcedAt is when the server can be relied on to enforce the policies that were just written.
+	enforcedAt time.Time
 }
 
 func (in *installation) manager() string { return "tenure-bundle-" + in.name }
@@ -66,13 +68,20 @@ func (in *installation) ensure(ctx context.Context, objects []map[string]any, on
 		}
 	}
 	for _, name := range slices.Backward(kinds) {
-		if kind := in.served[name]; kind != nil {
+		if kind := in.served[name]; kind != nil && !in.lacksPolicyLike(name) {
 			if err := in.prune(ctx, kind, wanted[name]); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// lacksPolicyLike is true if a policy or binding of the same sort was refused. It may be one that is no longer wanted, under a new name.
+func (in *installation) lacksPolicyLike(kind schema.GroupKind) bool {
+	return kind != builtin.CRD && slices.ContainsFunc(in.result.Failed, func(problem Problem) bool {
+		return builtin.Restraint(schema.GroupKind{Group: kind.Group, Kind: problem.Kind}) == builtin.Restraint(kind)
+	})
 }
 
 func (in *installation) discover(ctx context.Context, wanted map[schema.GroupKind][]*unstructured.Unstructured) error {
@@ -120,7 +129,9 @@ func (in *installation) placeAll(ctx context.Context, kind *shape.Kind, objects 
 				return err
 			}
 		case wrote[name]:
-			in.result.Applied = append(in.result.Applied, object)
+			if in.result.Applied = append(in.result.Applied, object); kind.GroupKind() != builtin.CRD {
+				in.enforcedAt = time.Now().Add(builtin.EnforcementLag)
+			}
 		default:
 			in.result.Unchanged = append(in.result.Unchanged, object)
 		}

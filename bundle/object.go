@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -122,6 +123,10 @@ func (in *installation) prune(ctx context.Context, kind *shape.Kind, wanted []*u
 		}
 		object, done := Object{kind.Kind, live.Name}, &in.result.Released
 		if kind.GroupKind() != builtin.CRD && live.Annotations[createdAnnotation] == in.name {
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Until(in.enforcedAt)):
+			}
 			done = &in.result.Pruned
 			err = client.Delete(ctx, live.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &live.UID, ResourceVersion: &live.ResourceVersion}})
 		} else {

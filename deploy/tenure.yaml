@@ -95,14 +95,15 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: tenure
-        app.kubernetes.io/instance: "tenure"
         app.kubernetes.io/component: controller
+        app.kubernetes.io/instance: tenure
+        app.kubernetes.io/name: tenure
     spec:
       serviceAccountName: "tenure"
       securityContext:
         runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+        seccompProfile:
+          type: RuntimeDefault
       topologySpreadConstraints:
       - maxSkew: 1
         topologyKey: kubernetes.io/hostname
@@ -144,5 +145,7 @@ spec:
             memory: 128Mi
         securityContext:
           allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
           readOnlyRootFilesystem: true
-          capabilities: {drop: [ALL]}

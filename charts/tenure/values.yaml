@@ -15,6 +15,8 @@ hubID: ""
 neverExempt: []
 allowExec: []
 logFormat: json
+# Any others, such as --removal-delay=30s.
+extraArgs: []
 
 # Each name adds a controller for the owners whose label tenure.dev/shard has it.
 shards: []
@@ -34,7 +36,26 @@ metrics:
 
 serviceAccountAnnotations: {}
 podAnnotations: {}
+podLabels: {}
+# These are as in a pod. Workload identity, proxies and exec plugins need them.
+env: []
+envFrom: []
+volumes: []
+volumeMounts: []
+initContainers: []
+hostAliases: []
+dnsConfig: {}
+# The image runs as 65532. No user is fixed here, so OpenShift can assign one.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
 priorityClassName: ""
 nodeSelector: {}
 affinity: {}
 tolerations: []
+# Empty spreads the replicas over nodes.
+topologySpreadConstraints: []

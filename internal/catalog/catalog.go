@@ -4,12 +4,16 @@ package catalog
 import (
 	"errors"
 	"io/fs"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -26,6 +30,15 @@ type Kind struct {
 // Resource addresses it.
 func (k Kind) Resource() schema.GroupVersionResource {
 	return v1alpha1.GroupVersion.WithResource(k.Plural)
+}
+
+var known = runtime.NewScheme()
+
+func init() { utilruntime.Must(v1alpha1.AddToScheme(known)) }
+
+// New returns an empty one.
+func (k Kind) New() client.Object {
+	return reflect.New(known.KnownTypes(v1alpha1.GroupVersion)[k.Kind]).Interface().(client.Object)
 }
 
 // IsOwner is true for the kinds that place objects.

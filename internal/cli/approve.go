@@ -14,6 +14,7 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
+	"github.com/tenure/tenure/internal/stored"
 )
 
 func newApproveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
@@ -35,17 +36,16 @@ func newApproveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			hub, err := connectToHub(cmd.Context(), kube)
+			if !kind.Namespaced {
+				namespace = ""
+			}
+			hub, err := reachHub(cmd.Context(), kube)
 			if err != nil {
 				return err
 			}
 			return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-				fresh, err := hub.Scheme().New(v1alpha1.GroupVersion.WithKind(kind.Kind))
-				if err != nil {
-					return err
-				}
-				subject := fresh.(owner.Object)
-				if err := hub.Get(cmd.Context(), client.ObjectKey{Namespace: namespace, Name: name}, subject); err != nil {
+				subject := kind.New().(owner.Object)
+				if err := stored.Get(cmd.Context(), hub, kind.Plural, client.ObjectKey{Namespace: namespace, Name: name}, subject); err != nil {
 					return err
 				}
 				approval, err := pickApproval(subject, id)
@@ -56,7 +56,7 @@ func newApproveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 				id = approval.ID
 				before := subject.DeepCopyObject().(owner.Object)
 				subject.SetAnnotations(labels.Merge(subject.GetAnnotations(), labels.Set{v1alpha1.ApprovedAnnotation: approval.ID}))
-				if err := hub.Patch(cmd.Context(), subject, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+				if _, err := stored.Patch(cmd.Context(), hub, kind.Plural, before, subject); err != nil {
 					return err
 				}
 				fmt.Fprintf(cmd.OutOrStdout(), "Approved %s.\n", approval.Description)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -15,9 +16,25 @@ import (
 	"github.com/tenure/tenure/internal/operator"
 )
 
+// restConfig refuses the address that client-go makes up when nothing names a cluster.
+func restConfig(kube genericclioptions.RESTClientGetter) (*rest.Config, error) {
+	const madeUp = "http://localhost:8080"
+	config, err := kube.ToRESTConfig()
+	if flags, areFlags := kube.(*genericclioptions.ConfigFlags); err != nil || config.Host != madeUp || areFlags && *flags.APIServer != "" {
+		return config, err
+	}
+	files, err := kube.ToRawKubeConfigLoader().RawConfig()
+	for _, cluster := range files.Clusters {
+		if cluster.Server == madeUp {
+			return config, err
+		}
+	}
+	return nil, errors.New("no cluster is configured: set KUBECONFIG, or give --kubeconfig or --context")
+}
+
 // connect reaches the current context, and says whether Tenure's kinds are installed there.
 func connect(ctx context.Context, kube genericclioptions.RESTClientGetter) (connection *clusters.Connection, isHub bool, err error) {
-	config, err := kube.ToRESTConfig()
+	config, err := restConfig(kube)
 	if err != nil {
 		return nil, false, err
 	}

@@ -72,7 +72,7 @@ func newRootCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root.AddCommand(
 		newRunCommand(kube), newPlanCommand(kube), newStatusCommand(kube), newWhoCommand(kube), newUnlockCommand(kube), newLockCommand(kube),
 		newApproveCommand(kube), newJoinCommand(kube), newLeaveCommand(kube), newNamespaceCommand(kube), newBundleCommand(),
-		newKubeconfigCommand(kube), newUICommand(kube), newUninstallCommand(kube), newVersionCommand())
+		newKubeconfigCommand(kube), newUICommand(kube), newOrphansCommand(kube), newUninstallCommand(kube), newVersionCommand())
 	return root
 }
 

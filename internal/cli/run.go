@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -43,7 +44,7 @@ func newRunCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 			if handler == nil {
 				return fmt.Errorf("--log-format %q: use text or json", logFormat)
 			}
-			config, err := kube.ToRESTConfig()
+			config, err := restConfig(kube)
 			if err != nil {
 				return err
 			}
@@ -61,6 +62,7 @@ func newRunCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 	flags.StringVar(&options.HubID, "hub-id", "", "this hub's identity in the marks on objects; give a rebuilt hub the old one (default: the UID of kube-system)")
 	flags.StringArrayVar(&neverExempt, "never-exempt", nil, "hold User:NAME, Group:NAME or ServiceAccount:NAMESPACE:NAME to the guard even if it is a cluster admin; may be repeated")
 	addPluginsFlag(cmd, &options.AllowedPlugins)
+	flags.DurationVar(&options.RemovalDelay, "removal-delay", 5*time.Second, "how long an unwanted object waits for an owner that replaces its own to be applied")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "reconcile only while holding the lease tenure-system/tenure, or tenure-SHARD")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "", "serve Prometheus metrics here (default: off)")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "", "serve /healthz and /readyz here (default: off)")

@@ -47,7 +47,8 @@ With --wait, the exit code is 1 if an owner stalls or the time runs out.`,
 			all, verdict = awaitReady(cmd, all, read, timeout)
 		}
 		if len(args) == 0 {
-			err = output.print(cmd, all, all.Print)
+			shown := addOrphans(cmd.Context(), kube, all)
+			err = output.print(cmd, shown, shown.print)
 		} else {
 			err = output.print(cmd, all.Owners[0], all.Owners[0].Print)
 		}

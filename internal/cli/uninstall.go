@@ -45,7 +45,7 @@ that is for a member that its hub no longer manages. For one that it does, use t
 			if err := u.survey(cmd.Context(), kube); err != nil {
 				return err
 			}
-			if u.hub == nil && len(u.sites[0].Holdings) == 0 {
+			if u.hub == nil && len(u.sites[0].Holdings)+len(u.sites[0].Skipped) == 0 {
 				fmt.Fprintln(cmd.OutOrStdout(), "There is nothing to release on", u.sites[0].Name)
 				return nil
 			}
@@ -97,9 +97,11 @@ func (u *uninstallation) survey(ctx context.Context, kube genericclioptions.REST
 	u.sites = append(u.sites, here)
 	hubs := sets.New[string]()
 	for i, site := range u.sites {
-		if u.sites[i].Holdings, err = engine.Holdings(ctx, site.Connection, u.hubID); err != nil {
+		search := &engine.Search{Connection: site.Connection, Hub: u.hubID}
+		if u.sites[i].Holdings, err = search.Holdings(ctx); err != nil {
 			return fmt.Errorf("on %s: %w", site.Name, err)
 		}
+		u.sites[i].Skipped = search.Skipped()
 		for _, holding := range u.sites[i].Holdings {
 			hubs.Insert(holding.Hub)
 		}
@@ -126,6 +128,9 @@ func (u *uninstallation) describe(out *terminal.Printer) {
 			}
 		}
 		out.Line("  ", terminal.Red, fmt.Sprintf("delete  the guard: %d policies, bindings and roles of Tenure's own", own))
+		for _, kind := range site.Skipped {
+			out.Line("  ", terminal.Yellow, "skip    "+kind)
+		}
 	}
 	if u.hub != nil {
 		out.Line("  ", terminal.Red, "delete  Tenure's CRDs with every owner, and the accounts and kubeconfigs that tenure join made")
@@ -142,7 +147,7 @@ func (u *uninstallation) carryOut(ctx context.Context, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "%s: %s\n", site.Name, engine.DescribeAbandoned(released))
+		fmt.Fprintf(out, "%s: %s\n", site.Name, released)
 	}
 	if u.hub == nil {
 		return nil

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
+	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/marks"
 )
 
@@ -88,9 +89,10 @@ func (o located) annotate(cmd *cobra.Command, annotations map[string]any, reason
 	} else if err != nil {
 		return err
 	}
-	_, err = o.cluster.Typed.CoreV1().Events(cmp.Or(o.GetNamespace(), metav1.NamespaceDefault)).Create(cmd.Context(), &corev1.Event{
+	namespace := cmp.Or(o.GetNamespace(), v1alpha1.SystemNamespace)
+	_, err = o.cluster.Typed.CoreV1().Events(namespace).Create(cmd.Context(), &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: "tenure-unlock-"},
-		InvolvedObject: corev1.ObjectReference{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID()},
+		InvolvedObject: corev1.ObjectReference{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: namespace, Name: o.GetName(), UID: o.GetUID()},
 		Type:           corev1.EventTypeNormal, Reason: reason, Message: note, Source: corev1.EventSource{Component: "tenure"}, FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(), Count: 1,
 	}, metav1.CreateOptions{})
 	if err != nil {

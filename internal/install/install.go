@@ -3,20 +3,23 @@ package install
 
 import (
 	"context"
-	"crypto/rand"
 	"embed"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/bundle"
+	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/clusters"
 )
 
@@ -26,14 +29,18 @@ import (
 var CRDs embed.FS
 
 const (
-	// manager is not marks.Manager, whose entry would read as a claim by an owner.
-	manager       = "tenure-installer"
-	hashKeySecret = "tenure-hash-key"
-	hashKeyField  = "key"
+	// Schema is the value of schemaAnnotation on these CRDs. It rises with every release that changes one.
+	Schema           = 2
+	schemaAnnotation = "tenure.dev/schema"
+	// applier is the manager that bundle.Ensure applies them as.
+	applier = "tenure-bundle-tenure"
 )
 
-// Definitions installs or upgrades Tenure's CRDs and waits until they are served.
+// Definitions installs or upgrades Tenure's CRDs and waits until they are served. It leaves those of a later release.
 func Definitions(ctx context.Context, hub *clusters.Connection) error {
+	if live, err := installed(ctx, hub); err != nil || slices.ContainsFunc(live, func(crd *metav1.PartialObjectMetadata) bool { return schemaOf(crd) > Schema }) {
+		return err
+	}
 	result, err := bundle.Ensure(ctx, hub.Config, CRDs, bundle.Options{Name: "tenure"})
 	if err != nil {
 		return err
@@ -45,6 +52,9 @@ func Definitions(ctx context.Context, hub *clusters.Connection) error {
 	if result.Degraded() {
 		return fmt.Errorf("installing Tenure's CRDs: %s", result.Condition().Message)
 	}
+	if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return disown(ctx, hub) }); err != nil {
+		return err
+	}
 	// Discovery lags a moment behind an established CRD.
 	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		served, err := discovery.ToDiscoveryInterfaceWithContext(hub.Typed.Discovery()).ServerResourcesForGroupVersionWithContext(ctx, v1alpha1.GroupVersion.String())
@@ -54,38 +64,43 @@ func Definitions(ctx context.Context, hub *clusters.Connection) error {
 	})
 }
 
-// HashKey returns the key for the hashes on Secrets, and makes it and Tenure's namespace on first use.
-// Losing it costs one write to each placed Secret.
-func HashKey(ctx context.Context, hub *clusters.Connection) ([]byte, error) {
-	if key, err := ReadHashKey(ctx, hub); !apierrors.IsNotFound(err) {
-		return key, err
-	}
-	if err := makeHashKey(ctx, hub); err != nil && !apierrors.IsAlreadyExists(err) {
-		return nil, fmt.Errorf("creating the Secret %s/%s: %w", v1alpha1.SystemNamespace, hashKeySecret, err)
-	}
-	return ReadHashKey(ctx, hub)
-}
-
-// ReadHashKey makes nothing.
-func ReadHashKey(ctx context.Context, hub *clusters.Connection) ([]byte, error) {
-	secret, err := hub.Typed.CoreV1().Secrets(v1alpha1.SystemNamespace).Get(ctx, hashKeySecret, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	if len(secret.Data[hashKeyField]) == 0 {
-		return nil, fmt.Errorf("the Secret %s/%s has no %q: delete it and a new one is made", secret.Namespace, secret.Name, hashKeyField)
-	}
-	return secret.Data[hashKeyField], nil
-}
-
-func makeHashKey(ctx context.Context, hub *clusters.Connection) error {
-	core, options := hub.Typed.CoreV1(), metav1.CreateOptions{FieldManager: manager}
-	_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.SystemNamespace}}, options)
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+// Upgrade installs the CRDs if one that is there is older. One that was deleted stays so.
+func Upgrade(ctx context.Context, hub *clusters.Connection) error {
+	live, err := installed(ctx, hub)
+	if err != nil || !slices.ContainsFunc(live, func(crd *metav1.PartialObjectMetadata) bool { return schemaOf(crd) < Schema }) {
 		return err
 	}
-	_, err = core.Secrets(v1alpha1.SystemNamespace).Create(ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: hashKeySecret}, Immutable: new(true), Data: map[string][]byte{hashKeyField: []byte(rand.Text())},
-	}, options)
+	return Definitions(ctx, hub)
+}
+
+func installed(ctx context.Context, hub *clusters.Connection) (live []*metav1.PartialObjectMetadata, err error) {
+	files, err := CRDs.ReadDir("crds")
+	for _, file := range files {
+		plural := strings.TrimSuffix(strings.TrimPrefix(file.Name(), v1alpha1.Group+"_"), ".yaml")
+		crd, err := hub.Metadata.Resource(builtin.CRDResource).Get(ctx, plural+"."+v1alpha1.Group, metav1.GetOptions{})
+		if err == nil {
+			live = append(live, crd)
+		} else if !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	return live, err
+}
+
+// schemaOf is 0 for the first release, which had no number.
+func schemaOf(crd metav1.Object) int {
+	number, _ := strconv.Atoi(crd.GetAnnotations()[schemaAnnotation])
+	return number
+}
+
+// disown gives up the claim on the CRDs' fields, so that Helm or a GitOps tool can apply later ones without a conflict.
+func disown(ctx context.Context, hub *clusters.Connection) error {
+	live, err := installed(ctx, hub)
+	for _, crd := range live {
+		if i := slices.IndexFunc(crd.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == applier }); i >= 0 && err == nil {
+			patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/metadata/resourceVersion", "value": %q}, {"op": "remove", "path": "/metadata/managedFields/%d"}]`, crd.ResourceVersion, i)
+			_, err = hub.Metadata.Resource(builtin.CRDResource).Patch(ctx, crd.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: manager})
+		}
+	}
 	return err
 }

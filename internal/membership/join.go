@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	clientapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -56,7 +57,28 @@ func Join(ctx context.Context, hub client.Client, name string, memberConfig *cli
 	if err != nil {
 		return err
 	}
+	if err := tryStored(ctx, stored); err != nil {
+		return fmt.Errorf("%s refuses the token of the account %s, so nothing was stored: %w. A proxy with tokens of its own, such as Rancher's, does that: "+
+			"join with a kubeconfig that names the API server itself, or put one with the proxy's token in a Secret and apply a MemberCluster for it. "+
+			"To remove the account, run there: kubectl delete clusterrolebinding %[2]s", config.Host, accountName(hubID), err)
+	}
 	return register(ctx, hub, name, stored, labels)
+}
+
+// tryStored waits a moment, since a server may not yet honour a new token or its binding.
+func tryStored(ctx context.Context, stored []byte) error {
+	config, err := kubeconfig.Vet(stored, nil)
+	if err != nil {
+		return err
+	}
+	member, err := clusters.Connect(config)
+	if err != nil {
+		return err
+	}
+	return retry.OnError(wait.Backoff{Duration: poll, Factor: 2, Steps: 6}, func(error) bool { return ctx.Err() == nil }, func() error {
+		_, err := member.Vet(ctx)
+		return err
+	})
 }
 
 func clusterID(ctx context.Context, cluster client.Client) (types.UID, error) {

@@ -41,6 +41,12 @@ var (
 	members = factory.NewGaugeVec(prometheus.GaugeOpts{Name: "tenure_members", Help: "Member clusters, by Connected, Connecting or the reason of their fault."}, []string{"state"})
 )
 
+// Counts of what should never happen.
+var (
+	Panics        = factory.NewCounter(prometheus.CounterOpts{Name: "tenure_panics_total", Help: "Panics in an owner's work, each of which became a problem of that owner."})
+	WatchFailures = factory.NewCounter(prometheus.CounterOpts{Name: "tenure_watch_failures_total", Help: "Watches that a server refused or that could not be sent."})
+)
+
 // CountRequests wraps a client's transport.
 func CountRequests(next http.RoundTripper) http.RoundTripper {
 	return promhttp.InstrumentRoundTripperCounter(requests, next)

@@ -2,25 +2,29 @@ package operator
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
-	"strings"
+	"reflect"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/catalog"
 	"github.com/tenure/tenure/internal/clusters"
+	"github.com/tenure/tenure/internal/stored"
 )
-
-// LeaseName names the lease of a shard in tenure-system.
-func LeaseName(shard string) string { return strings.TrimSuffix("tenure-"+shard, "-") }
 
 // Scheme has Kubernetes' kinds and Tenure's.
 func Scheme() (*runtime.Scheme, error) {
@@ -28,7 +32,8 @@ func Scheme() (*runtime.Scheme, error) {
 	return scheme, errors.Join(clientscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
-func newManager(hub *clusters.Connection, options Options) (manager.Manager, error) {
+// newManager takes a nil lock for no election.
+func newManager(hub *clusters.Connection, lock resourcelock.Interface, options Options) (manager.Manager, error) {
 	scheme, err := Scheme()
 	if err != nil {
 		return nil, err
@@ -41,13 +46,35 @@ func newManager(hub *clusters.Connection, options Options) (manager.Manager, err
 	}
 	mgr, err := manager.New(hub.Config, manager.Options{
 		Scheme: scheme, Logger: options.Log.V(1), Metrics: serving,
-		Cache:                  cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true},
+		Cache:                  cache.Options{NewInformer: informersOn(hub), ReaderFailOnMissingInformer: true},
 		HealthProbeBindAddress: options.ProbeAddress, PprofBindAddress: options.ProfileAddress,
-		LeaderElection: options.LeaderElect, LeaderElectionID: LeaseName(options.Shard), LeaderElectionNamespace: v1alpha1.SystemNamespace,
-		LeaderElectionReleaseOnCancel: true,
+		LeaderElection: lock != nil, LeaderElectionID: LeaseName(options.Shard), LeaderElectionResourceLockInterface: lock, LeaderElectionReleaseOnCancel: true,
 	})
 	if err != nil {
 		return nil, err
 	}
 	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
+}
+
+// informersOn decodes each resource by itself, and lists again when the engine's caches would.
+func informersOn(hub *clusters.Connection) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
+	return func(_ toolscache.ListerWatcher, like runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+		kind, _ := catalog.Find(reflect.TypeOf(like).Elem().Name()) // Only Tenure's kinds are cached here.
+		return toolscache.NewSharedIndexInformer(hub.ListWatch(kind.Resource(), func(data []byte) runtime.Object {
+			object := stored.Empty(like.(client.Object))
+			stored.Decode(data, object)
+			return object
+		}), like, resync, indexers)
+	}
+}
+
+// loadAll fills the cache with all kinds at once.
+func loadAll(ctx context.Context, mgr manager.Manager) error {
+	for _, kind := range catalog.All() {
+		if _, err := mgr.GetCache().GetInformerForKind(ctx, v1alpha1.GroupVersion.WithKind(kind.Kind), cache.BlockUntilSynced(false)); err != nil {
+			return err
+		}
+	}
+	mgr.GetCache().WaitForCacheSync(ctx)
+	return ctx.Err()
 }

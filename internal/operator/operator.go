@@ -12,10 +12,16 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/builtin"
+	"github.com/tenure/tenure/internal/catalog"
 	"github.com/tenure/tenure/internal/clusters"
+	"github.com/tenure/tenure/internal/contain"
 	"github.com/tenure/tenure/internal/controller/kinds"
 	"github.com/tenure/tenure/internal/controller/member"
 	"github.com/tenure/tenure/internal/controller/owner"
@@ -24,6 +30,7 @@ import (
 	"github.com/tenure/tenure/internal/fleet"
 	"github.com/tenure/tenure/internal/guard"
 	"github.com/tenure/tenure/internal/install"
+	"github.com/tenure/tenure/internal/marks"
 	"github.com/tenure/tenure/internal/metrics"
 )
 
@@ -37,12 +44,25 @@ type Options struct {
 	AllowedPlugins                               []string
 	LeaderElect, SecureMetrics                   bool
 	MetricsAddress, ProbeAddress, ProfileAddress string
+	RemovalDelay                                 time.Duration
 	Log                                          logr.Logger
 }
 
 // Run runs the controller until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	config.Wrap(metrics.CountRequests)
+	reportFaults(options.Log)
+	var lock resourcelock.Interface
+	if options.LeaderElect {
+		held, err := newLease(config, options.Shard, stop)
+		if err != nil {
+			return err
+		}
+		lock, clusters.Dial = held, held.guarding(clusters.Dial)
+		config.Dial = clusters.Dial
+	}
 	hub, err := clusters.Connect(config)
 	if err != nil {
 		return err
@@ -51,46 +71,84 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return fmt.Errorf("cannot run against %s: %w", config.Host, err)
 	}
-	if err := install.Definitions(ctx, hub); err != nil {
-		return err
-	}
 	hashKey, err := install.HashKey(ctx, hub)
 	if err != nil {
 		return err
 	}
-	mgr, err := newManager(hub, options)
+	mgr, err := newManager(hub, lock, options)
 	if err != nil {
 		return err
 	}
 	settings := engine.Options{
-		Name: v1alpha1.Hub, Connection: hub, HashKey: hashKey, Wrote: metrics.Wrote, CachesWhole: inShard(ctx, mgr, options.Shard),
+		Name: v1alpha1.Hub, Connection: hub, HashKey: hashKey, RemovalDelay: options.RemovalDelay, Wrote: metrics.Wrote, CachesWhole: inShard(ctx, mgr, options.Shard),
 		Guard: guard.Settings{Hub: cmp.Or(options.HubID, string(identity.ID)), Shard: options.Shard, Self: identity.User, NeverExempt: options.NeverExempt},
 	}
-	all := fleet.New()
-	host := &owner.Host{Fleet: all, Reader: mgr.GetClient(), Indexer: mgr.GetFieldIndexer(), Manager: mgr, Shard: options.Shard}
+	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, mgr, settings, identity, options) })); err != nil {
+		return err
+	}
+	return cmp.Or(mgr.Start(ctx), context.Cause(ctx))
+}
+
+// lead is all that writes, so a replica that waits for the lease changes nothing, whatever its release.
+func lead(ctx context.Context, mgr manager.Manager, settings engine.Options, identity clusters.Identity, options Options) error {
+	hub, all := settings.Connection, fleet.New()
+	if err := install.Definitions(ctx, hub); err != nil {
+		return err
+	}
+	if err := loadAll(ctx, mgr); err != nil {
+		return err
+	}
 	members, err := member.Register(ctx, mgr, all, member.Options{Engine: settings, HubClusterID: string(identity.ID), AllowedPlugins: options.AllowedPlugins})
 	if err != nil {
 		return err
 	}
-	// The engine writes, so it starts with the controllers: only in the leader.
-	err = errors.Join(kinds.Register(ctx, host), mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		if err := errors.Join(startHub(ctx, all, settings), members.Seed(ctx)); err != nil {
-			return err
-		}
-		all.Open()
-		options.Log.Info(readyMessage, "server", config.Host, "kubernetes", identity.Version, "hubID", settings.Guard.Hub, "shard", options.Shard)
-		return nil
-	})))
-	if err != nil {
+	host := &owner.Host{Fleet: all, Hub: hub, Reader: mgr.GetClient(), Indexer: mgr.GetFieldIndexer(), Manager: mgr, Shard: options.Shard}
+	if err := kinds.Register(ctx, host); err != nil {
 		return err
 	}
-	return mgr.Start(ctx)
+	running := engine.Start(ctx, settings)
+	if err := errors.Join(awaitGuard(ctx, running), members.Seed(ctx)); err != nil {
+		return err
+	}
+	all.Put(fleet.Cluster{Target: desired.Target{Name: v1alpha1.Hub}, Engine: running})
+	all.Open()
+	options.Log.Info(readyMessage, "server", hub.Config.Host, "kubernetes", identity.Version, "hubID", settings.Guard.Hub, "shard", options.Shard)
+	keepDefinitions(ctx, running, options.Log)
+	return nil
 }
 
-func startHub(ctx context.Context, all *fleet.Fleet, settings engine.Options) error {
-	hub := engine.Start(ctx, settings)
+// keepDefinitions undoes what a replica of the first release does when it starts: it installs its CRDs, leader or not.
+func keepDefinitions(ctx context.Context, hub *engine.Cluster, log logr.Logger) {
+	var definitions []engine.Interest
+	for _, kind := range catalog.All() {
+		definitions = append(definitions, engine.Interest{Kind: builtin.CRD.WithVersion("v1"), Name: kind.Resource().GroupResource().String()})
+	}
+	changes := workqueue.NewTypedRateLimitingQueue(owner.RateLimiter())
+	context.AfterFunc(ctx, changes.ShutDown)
+	hub.Follow(marks.Owner{Kind: "Installer"}, "definitions", definitions, func() { changes.AddAfter(reconcile.Request{}, time.Second) })
+	for change, stopped := changes.Get(); !stopped; change, stopped = changes.Get() {
+		if err := install.Upgrade(ctx, hub.Connection); err != nil && ctx.Err() == nil {
+			log.Error(err, "Cannot check Tenure's CRDs")
+			changes.AddRateLimited(change)
+		}
+		changes.Done(change)
+	}
+}
+
+func reportFaults(log logr.Logger) {
+	contain.Panicked = func(cause string, stack []byte) {
+		metrics.Panics.Inc()
+		log.Error(nil, "An owner's work ended in a panic", "cause", cause, "stack", string(stack))
+	}
+	clusters.WatchFailed = func(server, resource string, err error, isFirst bool) {
+		if metrics.WatchFailures.Inc(); isFirst {
+			log.Error(err, "A watch failed, and is tried again", "server", server, "resource", resource)
+		}
+	}
+}
+
+func awaitGuard(ctx context.Context, hub *engine.Cluster) error {
 	hub.RequireGuard()
-	all.Put(fleet.Cluster{Target: desired.Target{Name: v1alpha1.Hub}, Engine: hub})
 	return wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
 		state := hub.GuardState()
 		if state.Fault != nil && state.Fault.Reason != v1alpha1.ReasonUnreachable {

@@ -53,10 +53,12 @@ func (r *run) chooseUsers(documents []manifests.Document) {
 // chooseSuccessors adds the owners that replace a planned one, since its removals depend on what they want.
 func chooseSuccessors[T peers.Peer](r *run, kind string) {
 	for _, peer := range all[T](r.state) {
-		if peer.GetDeletionTimestamp() == nil && slices.ContainsFunc(peer.Placed().Replaces, func(name string) bool {
-			return r.subjects[marks.Owner{Kind: kind, Namespace: peer.GetNamespace(), Name: name}] != nil
-		}) {
-			r.choose(kind, peer)
+		for name, subject := range r.subjects {
+			if name.Kind == kind && name.Namespace == peer.GetNamespace() && peer.GetDeletionTimestamp() == nil &&
+				(slices.Contains(peer.Placed().Replaces, name.Name) || slices.Contains(subject.OwnerStatus().ReplacedBy, peer.GetName())) {
+				r.choose(kind, peer)
+				break
+			}
 		}
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -23,20 +22,16 @@ import (
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/manifests"
-	"github.com/tenure/tenure/internal/operator"
 	"github.com/tenure/tenure/internal/render"
+	"github.com/tenure/tenure/internal/stored"
 	"github.com/tenure/tenure/internal/variables"
 )
 
 // load puts the documents over the hub's own resources, and picks the owners to plan.
 func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Document) error {
-	scheme, err := operator.Scheme()
-	if err != nil {
-		return err
-	}
 	r.state, r.hub.Assumed = &snapshot{objects: map[reflect.Type]map[client.ObjectKey]client.Object{}, indexes: map[index]client.IndexerFunc{}}, map[desired.Key]*unstructured.Unstructured{}
 	if isHub {
-		if err := r.readHub(ctx, scheme); err != nil {
+		if err := r.readHub(ctx); err != nil {
 			return err
 		}
 	}
@@ -53,7 +48,7 @@ func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Docume
 		if document.SetNamespace(cmp.Or(document.GetNamespace(), r.Namespace)); !kind.Namespaced {
 			document.SetNamespace("")
 		}
-		if err := r.admit(ctx, scheme, kind, document, isHub); err != nil {
+		if err := r.admit(ctx, kind, document, isHub); err != nil {
 			return err
 		}
 		own = append(own, document)
@@ -78,23 +73,17 @@ func (r *run) note(format string, args ...any) {
 	r.result.Notes = append(r.result.Notes, fmt.Sprintf(format, args...))
 }
 
-func (r *run) readHub(ctx context.Context, scheme *runtime.Scheme) error {
+func (r *run) readHub(ctx context.Context) error {
 	var unreadable []string
 	for _, kind := range catalog.All() {
-		list, err := scheme.New(v1alpha1.GroupVersion.WithKind(kind.ListKind))
-		if err == nil {
-			err = r.hub.Read(ctx, kind.Resource(), "", "", list)
-		}
+		objects, err := stored.List(ctx, r.hub, kind.Plural, kind.New())
 		if apierrors.IsForbidden(err) {
 			unreadable = append(unreadable, kind.Plural)
 		} else if client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if err := meta.EachListItem(list, func(item runtime.Object) error {
-			r.state.put(item.(client.Object))
-			return nil
-		}); err != nil {
-			return err
+		for _, object := range objects {
+			r.state.put(object)
 		}
 	}
 	if len(unreadable) > 0 {
@@ -113,12 +102,8 @@ func (r *run) assume(document manifests.Document) {
 }
 
 // admit checks one of Tenure's resources, and puts it in the place of the live one.
-func (r *run) admit(ctx context.Context, scheme *runtime.Scheme, kind catalog.Kind, document manifests.Document, isHub bool) error {
-	fresh, err := scheme.New(document.GroupVersionKind())
-	if err != nil {
-		return err
-	}
-	object := fresh.(client.Object)
+func (r *run) admit(ctx context.Context, kind catalog.Kind, document manifests.Document, isHub bool) (err error) {
+	object := kind.New()
 	var old map[string]any
 	live := r.state.find(object, client.ObjectKeyFromObject(&document))
 	if live != nil {
@@ -139,7 +124,9 @@ func (r *run) admit(ctx context.Context, scheme *runtime.Scheme, kind catalog.Ki
 			delete(kept, key)
 		}
 		document.SetLabels(kept)
-		document.SetAnnotations(labels.Merge(live.GetAnnotations(), document.GetAnnotations()))
+		if stored.Unreadable(live) == "" {
+			document.SetAnnotations(labels.Merge(live.GetAnnotations(), document.GetAnnotations()))
+		}
 	}
 	// Any generation but 0 has a planner read the spec.
 	document.SetGeneration(1)

@@ -132,6 +132,7 @@ func (r *run) startHub(ctx context.Context) (err error) {
 func (r *run) start(ctx context.Context, name string, connection *clusters.Connection) *engine.Cluster {
 	settings := r.settings
 	settings.Name, settings.Connection, settings.Preview = name, connection, engine.NewPreview()
+	settings.Preview.NameUnknown = r.Here
 	return engine.Start(ctx, settings)
 }
 

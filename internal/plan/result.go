@@ -66,7 +66,7 @@ func (r *run) collect(outcomes []outcome) {
 		if len(changes) == 0 && r.result.Summary[Unchanged] == unchanged {
 			r.note("%s places nothing. If it should, check its targets.", o.name)
 		}
-		holdRemovals(changes, o.plan.MaxRemovals)
+		holdRemovals(changes, o.plan.MaxRemovals())
 		for _, change := range changes {
 			object := fmt.Sprint(change.Cluster, " ", schema.FromAPIVersionAndKind(change.APIVersion, change.Kind).GroupKind(), " ", change.Namespace, "/", change.Name)
 			if first, taken := takers[object]; taken && (change.Verb == engine.Create || change.Verb == engine.Adopt) {

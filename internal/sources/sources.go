@@ -93,7 +93,7 @@ func read(ctx context.Context, hub *clusters.Connection, access Access, entry v1
 	}
 	client := cmp.Or(access.As, hub).Dynamic.Resource(kind.GroupVersionResource()).Namespace(string(entry.Namespace))
 	if assumed := hub.Assumed[desired.Key{GroupKind: kind.GroupKind(), Namespace: string(entry.Namespace), Name: entry.Name}]; assumed != nil {
-		return []unstructured.Unstructured{*assumed}, nil
+		return []unstructured.Unstructured{*asStored(ctx, client, assumed)}, nil
 	}
 	if entry.Name != "" {
 		return readNamed(ctx, client, entry)
@@ -111,6 +111,16 @@ func read(ctx context.Context, hub *clusters.Connection, access Access, entry v1
 		return nil, unreadable(entry, err)
 	}
 	return objects, nil
+}
+
+// asStored asks the server what it would make of a manifest: defaults, and a Secret's stringData as data.
+// If it will not say, the manifest is the best guess.
+func asStored(ctx context.Context, client dynamic.ResourceInterface, manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	result, err := client.Apply(ctx, manifest.GetName(), manifest, metav1.ApplyOptions{FieldManager: "kubectl", Force: true, DryRun: []string{metav1.DryRunAll}})
+	if err != nil {
+		return manifest
+	}
+	return result
 }
 
 // checkWithin gives one answer for a namespace that is another's and for one that does not exist.

@@ -22,7 +22,9 @@ type Site struct {
 	Name       string
 	Connection *clusters.Connection
 	Holdings   []engine.Holding
-	member     *v1alpha1.MemberCluster
+	// Skipped are the kinds that could not be searched.
+	Skipped []string
+	member  *v1alpha1.MemberCluster
 }
 
 // Fate deletes Tenure's own machinery: locks, which would stay in force, and the roles that are safe only
@@ -63,9 +65,9 @@ func Members(ctx context.Context, hub *clusters.Connection, skipped, allowedPlug
 	return sites, group.Wait()
 }
 
-// Release carries out the fates on one site, and returns how many objects it released.
-func (s Site) Release(ctx context.Context, hub client.Client, hubID string) (int, error) {
-	released, err := engine.Abandon(ctx, s.Connection, hubID, Fate)
+// Release carries out the fates on one site, and says what it did.
+func (s Site) Release(ctx context.Context, hub client.Client, hubID string) (string, error) {
+	released, err := (&engine.Search{Connection: s.Connection, Hub: hubID}).Abandon(ctx, Fate)
 	if err == nil && s.member != nil {
 		err = membership.Forget(ctx, hub, s.Connection, s.member)
 	}

@@ -31,6 +31,9 @@ const (
 	// KubeconfigKey holds the admin's kubeconfig in the Secret that KubeconfigSecret names.
 	KubeconfigKey = "kubeconfig"
 
+	// AssignedUsers is on every namespace of an OpenShift cluster.
+	AssignedUsers = "openshift.io/sa.scc.uid-range"
+
 	// endpointAnnotation on the Service replaces the address that kubeconfigs get.
 	endpointAnnotation = "tenure.dev/endpoint"
 	// podAnnotation is a hash of all that the pod is made from.
@@ -76,6 +79,8 @@ type Plane struct {
 	Version     v1alpha1.ClusterVersionSpec
 	Credentials Credentials
 	Endpoint    string
+	// AssignsUsers means that the hub gives each pod a user, and refuses any other.
+	AssignsUsers bool
 }
 
 // Kinds lists every kind that it renders.

@@ -51,10 +51,14 @@ func (p *Plane) podHash() string {
 
 // pod holds all three programs, so that etcd can listen on its loopback alone. As sidecars they start and stop in order.
 func (p *Plane) pod(names Names) corev1.PodSpec {
+	user := p.Version.RunAsUser
+	if user == nil && !p.AssignsUsers {
+		user = new(int64(nobody))
+	}
 	pod := corev1.PodSpec{
 		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), TerminationGracePeriodSeconds: new(int64(15)),
 		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot: new(true), RunAsUser: new(int64(nobody)), RunAsGroup: new(int64(nobody)), FSGroup: new(int64(nobody)),
+			RunAsNonRoot: new(true), RunAsUser: user, RunAsGroup: user, FSGroup: user,
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 		Volumes: []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName}}}},

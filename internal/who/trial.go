@@ -22,8 +22,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
+	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/shape"
 )
 
@@ -138,7 +138,7 @@ func judge(result rest.Result) (Verdict, error) {
 		return Verdict{No, "the guard"}, nil
 	case lock != "" || by != "":
 		return Verdict{No, cmp.Or(lock, by)}, nil
-	case len(engine.ImmutableFields(err)) > 0:
+	case len(builtin.ImmutableFields(err)) > 0:
 		return Verdict{No, "immutable"}, nil
 	case apierrors.IsForbidden(err):
 		return Verdict{No, "admission"}, nil

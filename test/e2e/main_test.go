@@ -52,7 +52,7 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	defer sharedCluster.Stop()
-	sharedTenure, err = sandbox.StartTenure(context.Background(), sharedCluster.OperatorKubeconfig(), "--never-exempt", "User:gitops")
+	sharedTenure, err = launch(context.Background(), sharedCluster.OperatorKubeconfig(), "--never-exempt", "User:gitops")
 	if err != nil {
 		return err
 	}
@@ -64,6 +64,11 @@ func runTests(m *testing.M) error {
 		return fmt.Errorf("the controller's log:\n%s", sharedTenure.Output())
 	}
 	return nil
+}
+
+// launch starts the controller with removals that wait only briefly. A later flag wins.
+func launch(ctx context.Context, kubeconfig string, flags ...string) (*sandbox.Process, error) {
+	return sandbox.StartTenure(ctx, kubeconfig, append([]string{"--removal-delay=200ms"}, flags...)...)
 }
 
 // secretValue is in every Secret that a test makes, so that any leak of it can be noticed.

@@ -138,7 +138,7 @@ func (s *scene) startTenure(flags ...string) *sandbox.Process {
 
 func (s *scene) startTenureWith(kubeconfig string, flags ...string) *sandbox.Process {
 	s.Helper()
-	tenure, err := sandbox.StartTenure(s.Context(), kubeconfig, flags...)
+	tenure, err := launch(s.Context(), kubeconfig, flags...)
 	s.must(err)
 	s.Cleanup(func() {
 		if err := stopCleanly(tenure); err != nil {

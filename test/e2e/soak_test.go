@@ -129,7 +129,7 @@ type faults struct {
 
 func (f *faults) startTenure() {
 	var err error
-	f.tenure, err = sandbox.StartTenure(f.Context(), f.proxy.kubeconfig)
+	f.tenure, err = launch(f.Context(), f.proxy.kubeconfig)
 	f.must(err)
 }
 

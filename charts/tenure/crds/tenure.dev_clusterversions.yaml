@@ -4,6 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
+    tenure.dev/schema: "2"
   name: clusterversions.tenure.dev
 spec:
   group: tenure.dev
@@ -283,6 +284,14 @@ spec:
                 - message: only the patch number of kubernetesVersion may change;
                     make a new ClusterVersion
                   rule: self.startsWith(oldSelf.substring(0, 6))
+              runAsUser:
+                description: |-
+                  runAsUser is the user and group of the control plane's containers. Unset, OpenShift assigns one, and
+                  elsewhere it is 65532, since the official images would run as root.
+                format: int64
+                maximum: 2147483647
+                minimum: 1
+                type: integer
               serviceType:
                 default: ClusterIP
                 description: serviceType is that of the API server's Service.

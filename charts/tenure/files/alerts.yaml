@@ -31,3 +31,8 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: API servers throttle or fail more than a tenth of Tenure's requests.
+  - alert: TenurePanics
+    expr: sum(increase(tenure_panics_total[1h])) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: Tenure hit a bug in an owner's work. That owner's status says so, and the log has the stack.

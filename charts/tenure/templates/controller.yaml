@@ -1,3 +1,4 @@
+{{- /* helm upgrade --reuse-values leaves out the defaults of values that are new, so those are repeated here. */}}
 {{- range $shard := prepend .Values.shards "" }}
 {{- $name := trimSuffix "-" (printf "%s-%s" $.Release.Name $shard) }}
 {{- $labels := printf "%s\napp.kubernetes.io/component: %s" (include "tenure.labels" $) (trimSuffix "-" (printf "controller-%s" $shard)) }}
@@ -15,15 +16,25 @@ spec:
     matchLabels: {{- $labels | nindent 6 }}
   template:
     metadata:
-      labels: {{- $labels | nindent 8 }}
+      labels: {{- merge (fromYaml $labels) (.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with .podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: {{ $.Release.Name | quote }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{- .podSecurityContext | default (dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault")) | toYaml | nindent 8 }}
+      {{- with .volumes }}
+      volumes: {{- toYaml . | nindent 6 }}
+      {{- end }}
+      {{- with .initContainers }}
+      initContainers: {{- toYaml . | nindent 6 }}
+      {{- end }}
+      {{- with .hostAliases }}
+      hostAliases: {{- toYaml . | nindent 6 }}
+      {{- end }}
+      {{- with .dnsConfig }}
+      dnsConfig: {{- toYaml . | nindent 8 }}
+      {{- end }}
       {{- with .image.pullSecrets }}
       imagePullSecrets:
       {{- range . }}
@@ -43,11 +54,15 @@ spec:
       tolerations: {{- toYaml . | nindent 6 }}
       {{- end }}
       topologySpreadConstraints:
+      {{- with .topologySpreadConstraints }}
+      {{- toYaml . | nindent 6 }}
+      {{- else }}
       - maxSkew: 1
         topologyKey: kubernetes.io/hostname
         whenUnsatisfiable: ScheduleAnyway
         labelSelector:
           matchLabels: {{- $labels | nindent 12 }}
+      {{- end }}
       containers:
       - name: tenure
         {{- if .image.digest }}
@@ -75,6 +90,18 @@ spec:
         {{- range .allowExec }}
         - {{ printf "--allow-exec=%s" . | replace "$" "$$" | quote }}
         {{- end }}
+        {{- range .extraArgs }}
+        - {{ quote . }}
+        {{- end }}
+        {{- with .env }}
+        env: {{- toYaml . | nindent 8 }}
+        {{- end }}
+        {{- with .envFrom }}
+        envFrom: {{- toYaml . | nindent 8 }}
+        {{- end }}
+        {{- with .volumeMounts }}
+        volumeMounts: {{- toYaml . | nindent 8 }}
+        {{- end }}
         ports:
         - {name: metrics, containerPort: 8443}
         - {name: health, containerPort: 8081}
@@ -89,10 +116,7 @@ spec:
           httpGet: {path: /readyz, port: health}
           timeoutSeconds: 5
         resources: {{- toYaml .resources | nindent 10 }}
-        securityContext:
-          allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
-          capabilities: {drop: [ALL]}
+        securityContext: {{- .securityContext | default (dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL"))) | toYaml | nindent 10 }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

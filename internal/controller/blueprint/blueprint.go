@@ -3,18 +3,20 @@ package blueprint
 
 import (
 	"context"
+	"reflect"
 	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/contain"
 	"github.com/tenure/tenure/internal/controller/used"
 	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/render"
+	"github.com/tenure/tenure/internal/stored"
 )
 
 // Library compiles each generation of a Blueprint once.
@@ -27,12 +29,13 @@ type Library struct {
 
 // Entry is one generation of a Blueprint. It has Compiled or Fault.
 type Entry struct {
-	Compiled    *render.Blueprint
-	Fault       string
-	MaxRemovals *int32
+	Compiled *render.Blueprint
+	Fault    string
+	// Policy and Removal hold even with a Fault. They are nil only if the Blueprint cannot be read.
+	Policy  *v1alpha1.Policy
+	Removal *render.BlueprintRemoval
 
-	uid        types.UID
-	generation int64
+	from *v1alpha1.Blueprint
 }
 
 // NewLibrary compiles the Blueprints that a reader has.
@@ -43,6 +46,7 @@ func NewLibrary(reader client.Reader) *Library {
 // Kind describes Blueprints as something that Topologies use.
 func (l *Library) Kind() used.Kind {
 	return used.Kind{
+		Resource: "blueprints", UserResource: "topologies",
 		New: func() client.Object { return &v1alpha1.Blueprint{} }, NewUser: func() client.Object { return &v1alpha1.Topology{} },
 		NewUsers: func() client.ObjectList { return &v1alpha1.TopologyList{} },
 		NamedBy:  func(user client.Object) string { return user.(*v1alpha1.Topology).Spec.Blueprint },
@@ -67,17 +71,29 @@ func (l *Library) Get(ctx context.Context, name string) (*Entry, error) {
 func (l *Library) entry(blueprint *v1alpha1.Blueprint) *Entry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if known := l.entries[blueprint.Name]; known != nil && known.uid == blueprint.UID && known.generation >= blueprint.Generation {
+	// After a restore of the hub, a generation can stand for another spec than it did.
+	if known := l.entries[blueprint.Name]; known != nil && (known.from.ResourceVersion == blueprint.ResourceVersion || reflect.DeepEqual(known.from.Spec, blueprint.Spec)) {
+		known.from.ResourceVersion = blueprint.ResourceVersion
 		return known
 	}
-	entry := &Entry{uid: blueprint.UID, generation: blueprint.Generation, MaxRemovals: blueprint.Spec.Policy.MaxRemovals}
-	if compiled, err := render.CompileBlueprint(blueprint); err != nil {
-		entry.Fault = engine.Cut(render.Sentence(strings.ReplaceAll(err.Error(), "\n", "; ")), v1alpha1.MaxMessageLength)
-	} else {
-		entry.Compiled = compiled
+	entry, fault := &Entry{from: blueprint.DeepCopy()}, stored.Fault(blueprint)
+	if fault == nil {
+		fault = contain.Do(entry.compile)
+	}
+	if fault != nil {
+		entry.Fault = fault.Message
 	}
 	l.entries[blueprint.Name] = entry
 	return entry
+}
+
+func (e *Entry) compile() {
+	e.Policy, e.Removal = &e.from.Spec.Policy, render.NewBlueprintRemoval(e.from)
+	if compiled, err := render.CompileBlueprint(e.from); err != nil {
+		e.Fault = engine.Cut(render.Sentence(strings.ReplaceAll(err.Error(), "\n", "; ")), v1alpha1.MaxMessageLength)
+	} else {
+		e.Compiled = compiled
+	}
 }
 
 func (l *Library) describe(blueprint *v1alpha1.Blueprint, users int32) {

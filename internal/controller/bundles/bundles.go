@@ -18,7 +18,6 @@ import (
 	"github.com/tenure/tenure/internal/archive"
 	"github.com/tenure/tenure/internal/clusters"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/controller/peers"
 	"github.com/tenure/tenure/internal/controller/staged"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/engine"
@@ -33,8 +32,8 @@ const (
 )
 
 // Register adds the Bundle kind to a host.
-func Register(ctx context.Context, host *owner.Host, directory *tenancy.Directory, copiers peers.Sources) error {
-	return staged.Register(ctx, host, directory, copiers, staged.Kind[*v1alpha1.Bundle]{
+func Register(ctx context.Context, host *owner.Host, directory *tenancy.Directory) error {
+	return staged.Register(ctx, host, directory, staged.Kind[*v1alpha1.Bundle]{
 		Name: "Bundle", Resource: "bundles", New: func() *v1alpha1.Bundle { return &v1alpha1.Bundle{} }, IsBundle: true,
 		NewList: func() client.ObjectList { return &v1alpha1.BundleList{} },
 		NewFetcher: func(name marks.Owner, changed func()) staged.Fetcher[*v1alpha1.Bundle] {

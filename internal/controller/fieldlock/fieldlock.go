@@ -31,7 +31,7 @@ func Register(host *owner.Host) error {
 type planner struct{}
 
 func (planner) Plan(_ context.Context, lock *v1alpha1.FieldLock, clusters fleet.Clusters) (*owner.Plan, error) {
-	plan := &owner.Plan{Wants: map[string]owner.Want{}, Intent: func(fleet.Cluster) engine.Intent {
+	plan := &owner.Plan{Wants: map[string]owner.Want{}, Policy: &v1alpha1.Policy{}, Intent: func(fleet.Cluster) engine.Intent {
 		return engine.Intent{Revision: strconv.FormatInt(lock.Generation, 10), Policy: guard.OwnPolicy}
 	}}
 	if lock.DeletionTimestamp != nil {
@@ -89,7 +89,9 @@ func (r renderer) Once() []desired.Object {
 		return r.stalled(v1alpha1.ReasonInvalid, render.Sentence(strings.ReplaceAll(err.Error(), "\n", "; ")))
 	}
 	objects := policy.Objects(r.cluster, &guard.OwnPolicy)
-	objects[len(objects)-1].Proof = policy.Probe
+	if policy.Probe != nil {
+		objects[len(objects)-1].Proofs = []*desired.Probe{policy.Probe}
+	}
 	return objects
 }
 

@@ -29,12 +29,13 @@ func Register(ctx context.Context, host *owner.Host) error {
 	if err != nil {
 		return err
 	}
+	host.SourcesFor = copiers.For
 	return errors.Join(
 		fieldlock.Register(host),
-		topology.Register(ctx, host, copiers),
-		placement.Register(ctx, host, directory, copiers),
-		bundles.Register(ctx, host, directory, copiers),
+		topology.Register(ctx, host),
+		placement.Register(ctx, host, directory),
+		bundles.Register(ctx, host, directory),
 		tenant.Register(host, directory),
-		tenantplacement.Register(ctx, host, directory, copiers),
+		tenantplacement.Register(ctx, host, directory),
 		virtualcluster.Register(ctx, host))
 }

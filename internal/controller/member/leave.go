@@ -42,7 +42,7 @@ func (r *Reconciler) leave(ctx context.Context, cluster *v1alpha1.MemberCluster,
 	}
 	m := r.member(cluster, hub)
 	if m.departure == nil {
-		meant, err := owner.DeletedOnPurpose(ctx, hub.Connection, r.uncached, "memberclusters", cluster)
+		meant, err := owner.DeletedOnPurpose(ctx, hub.Connection, "memberclusters", cluster)
 		if err != nil {
 			return err
 		}
@@ -124,11 +124,11 @@ func (l *link) release(ctx context.Context, patient bool, unreleased func(cause 
 			continue
 		}
 		timed, cancel := context.WithTimeout(ctx, releaseTimeout)
-		count, err := engine.Abandon(timed, connection, l.settings.Guard.Hub, engine.Leaving)
+		report, err := (&engine.Search{Connection: connection, Hub: l.settings.Guard.Hub}).Abandon(timed, engine.Leaving)
 		cancel()
 		connection.Close()
 		if err == nil {
-			tell(news{released: true, final: true, reason: "Released", message: engine.DescribeAbandoned(count)})
+			tell(news{released: true, final: true, reason: "Released", message: report})
 			return
 		}
 		answered = time.Now()

@@ -20,9 +20,11 @@ const (
 	pingEvery      = 2 * time.Second
 	reconnectEvery = 2 * time.Second
 	surveyEvery    = 30 * time.Second
+	// blip is how long an engine waits for its member to answer again.
+	blip = 20 * time.Second
 )
 
-// link keeps an engine running on one member for as long as it answers. After a fault it starts
+// link keeps an engine running on one member for as long as it answers. After more than a blip it starts
 // from nothing, so no cache, connection or back-off outlives an outage or a rebuilt cluster.
 type link struct {
 	name     string
@@ -123,6 +125,8 @@ func survey(ctx context.Context, connection *clusters.Connection) (linkState, er
 	})
 }
 
+var errSilent = errors.New("no answer within " + clusters.AnswerTimeout.String())
+
 // inTime gives up on a request even if an exec plugin, which no context stops, hangs.
 func inTime[T any](ctx context.Context, ask func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, clusters.AnswerTimeout)
@@ -136,9 +140,12 @@ func inTime[T any](ctx context.Context, ask func(context.Context) (T, error)) (T
 	}()
 	select {
 	case err := <-done:
+		if ctx.Err() != nil {
+			return none, errSilent
+		}
 		return answer, err
 	case <-ctx.Done():
-		return none, errors.New("no answer within " + clusters.AnswerTimeout.String())
+		return none, errSilent
 	}
 }
 
@@ -168,12 +175,42 @@ func (l *link) session(ctx context.Context) error {
 			continue
 		case <-time.After(pingEvery):
 		}
+		asked := time.Now()
 		if time.Since(surveyed) >= surveyEvery {
-			surveyed = time.Now()
+			surveyed = asked
 			state, err = survey(ctx, connection)
 		} else {
 			state.identity.ID, err = inTime(ctx, connection.ID)
 		}
+		// One request that is refused at once, as by a server that is being replaced, is no fault yet.
+		if err != nil && time.Since(asked) < time.Second {
+			state, err = survey(ctx, connection)
+		}
+		if err != nil {
+			state, err = l.rideOut(ctx, running, err)
+		}
 	}
 	return err
+}
+
+// rideOut reports a fault, and keeps the engine and its caches in case it soon ends.
+func (l *link) rideOut(ctx context.Context, running *engine.Cluster, err error) (state linkState, _ error) {
+	for since := time.Now(); err != nil && ctx.Err() == nil && time.Since(since) < blip; {
+		running.Pause()
+		l.publish(linkState{fault: asFault(err, l.config.Host)})
+		select {
+		case <-ctx.Done():
+		case <-time.After(reconnectEvery / 4):
+		}
+		// An owner that had not heard yet may have set its intent meanwhile.
+		running.Pause()
+		// A socket that has died in silence would be used again and again.
+		if state, err = survey(ctx, running.Connection); errors.Is(err, errSilent) {
+			running.Connection.Close()
+		}
+	}
+	if err == nil {
+		running.Resume()
+	}
+	return state, err
 }

@@ -47,7 +47,6 @@ type Reconciler struct {
 	Options
 	fleet    *fleet.Fleet
 	client   client.Client
-	uncached client.Reader
 	recorder events.EventRecorder
 	claims   *claims
 	queue    workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -71,7 +70,7 @@ type member struct {
 // Register adds the MemberCluster controller to a manager. Seed must be called before the fleet opens.
 func Register(ctx context.Context, mgr manager.Manager, all *fleet.Fleet, options Options) (*Reconciler, error) {
 	r := &Reconciler{
-		Options: options, fleet: all, client: mgr.GetClient(), uncached: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder("tenure"),
+		Options: options, fleet: all, client: mgr.GetClient(), recorder: mgr.GetEventRecorder("tenure"),
 		claims: &claims{names: map[string]string{options.HubClusterID: v1alpha1.Hub}},
 	}
 	if _, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.MemberCluster{}); err != nil {

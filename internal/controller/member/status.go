@@ -36,7 +36,7 @@ func (r *Reconciler) publish(ctx context.Context, cluster *v1alpha1.MemberCluste
 	} else {
 		cluster.Status.ClusterID, cluster.Status.KubernetesVersion = string(state.identity.ID), state.identity.Version
 		cluster.Status.AdmissionPolicyAPIs = state.admissionAPIs
-		setCondition(cluster, v1alpha1.ConditionReady, metav1.ConditionTrue, connected, "Connected as "+state.identity.User+".")
+		setCondition(cluster, v1alpha1.ConditionReady, metav1.ConditionTrue, connected, "Connected as "+state.identity.User.String()+".")
 		setCondition(cluster, v1alpha1.ConditionReachable, metav1.ConditionTrue, connected, "")
 		setGuardCondition(cluster, state.guard)
 	}
@@ -68,7 +68,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, before, cluster *v1alpha1.
 		if is.Status == metav1.ConditionTrue {
 			severity = corev1.EventTypeNormal
 		}
-		r.recorder.Eventf(cluster, nil, severity, is.Reason, "Connect", "%s", owner.Note(is.Message))
+		r.recorder.Eventf(owner.Regarding("MemberCluster", cluster), nil, severity, is.Reason, "Connect", "%s", owner.Note(is.Message))
 	}
 	return nil
 }

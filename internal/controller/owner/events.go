@@ -1,11 +1,13 @@
 package owner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -48,7 +50,16 @@ func (r *Reconciler[T]) announceProblems(owner T, before, after []v1alpha1.Probl
 func (r *Reconciler[T]) event(owner T, severity, reason, cluster, note string) {
 	// The recorder folds Events that share a reason and an action, so each cluster has its own action.
 	action := strings.TrimSuffix("Sync/"+cluster, "/")
-	r.recorder.Eventf(owner, nil, severity, reason, action, "%s", Note(note))
+	r.recorder.Eventf(Regarding(r.kind.Name, owner), nil, severity, reason, action, "%s", Note(note))
+}
+
+// Regarding keeps the Events of a cluster-scoped resource in Tenure's namespace. They name every
+// tenant's objects, and would otherwise go to default, which tenants can often read.
+func Regarding(kind string, object metav1.Object) *corev1.ObjectReference {
+	return &corev1.ObjectReference{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: kind, Namespace: cmp.Or(object.GetNamespace(), v1alpha1.SystemNamespace),
+		Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
+	}
 }
 
 // Note cuts a text to what an Event can hold.

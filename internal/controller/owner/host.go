@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/tenure/tenure/internal/clusters"
+	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/fleet"
 	"github.com/tenure/tenure/internal/marks"
@@ -26,6 +28,10 @@ type Host struct {
 	Manager manager.Manager
 	// Shard is the value of the shard label on the owners that this process reconciles.
 	Shard string
+	// SourcesFor returns what tells an owner who copies from an object on the hub, which it must then not write.
+	SourcesFor func(marks.Owner, *engine.Cluster) func(key desired.Key, labels map[string]string) string
+	// Hub is nil in a preview.
+	Hub *clusters.Connection
 
 	planOnce map[string]func(context.Context, marks.Owner, Object, fleet.Clusters) (*Plan, error)
 }
@@ -36,7 +42,7 @@ func (h *Host) Preview(ctx context.Context, name marks.Owner, subject Object, cl
 	if err != nil {
 		return nil, nil, err
 	}
-	return plan, drive(name, subject, plan, clusters, func(bool) {}), nil
+	return plan, h.drive(name, subject, plan, clusters, func(bool) {}), nil
 }
 
 // Register adds a kind to a host. Extend may add watches.
@@ -45,14 +51,14 @@ func Register[T Object](host *Host, kind Kind[T], extend func(*builder.Builder))
 		host.planOnce = map[string]func(context.Context, marks.Owner, Object, fleet.Clusters) (*Plan, error){}
 	}
 	host.planOnce[kind.Name] = func(ctx context.Context, name marks.Owner, subject Object, clusters fleet.Clusters) (*Plan, error) {
-		return kind.NewPlanner(name, func() {}).Plan(ctx, subject.(T), clusters)
+		return makePlan(ctx, kind.NewPlanner(name, func() {}), subject.(T), clusters)
 	}
 	mgr := host.Manager
 	if mgr == nil {
 		return nil
 	}
 	r := &Reconciler[T]{
-		kind: kind, shard: host.Shard, fleet: host.Fleet, client: mgr.GetClient(), uncached: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder("tenure"),
+		kind: kind, host: host, recorder: mgr.GetEventRecorder("tenure"),
 		activityEvents: flowcontrol.NewTokenBucketPassiveRateLimiter(activityEventsPerSecond, activityEventBurst),
 	}
 	b := builder.ControllerManagedBy(mgr).

@@ -12,6 +12,7 @@ import (
 	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/clusters"
 	"github.com/tenure/tenure/internal/fleet"
+	"github.com/tenure/tenure/internal/stored"
 )
 
 // admit reports whether an owner is to be planned, and gives it the finalizer first.
@@ -26,7 +27,7 @@ func (r *Reconciler[T]) admit(ctx context.Context, t *tracked[T], all fleet.Clus
 	case t.deletionChecked:
 		return true, nil
 	}
-	meant, err := DeletedOnPurpose(ctx, all.Hub().Connection, r.uncached, r.kind.Resource, t.latest)
+	meant, err := DeletedOnPurpose(ctx, r.host.Hub, r.kind.Resource, t.latest)
 	if err != nil {
 		return false, err
 	}
@@ -38,14 +39,14 @@ func (r *Reconciler[T]) admit(ctx context.Context, t *tracked[T], all fleet.Clus
 }
 
 // DeletedOnPurpose is false for an object that goes only because its CRD does. Nothing it owns may then be touched.
-func DeletedOnPurpose(ctx context.Context, hub *clusters.Connection, uncached client.Reader, resource string, object client.Object) (bool, error) {
+func DeletedOnPurpose(ctx context.Context, hub *clusters.Connection, resource string, object client.Object) (bool, error) {
 	definition, err := hub.Metadata.Resource(builtin.CRDResource).Get(ctx, resource+"."+v1alpha1.Group, metav1.GetOptions{})
 	if err != nil || definition.DeletionTimestamp != nil {
 		return false, client.IgnoreNotFound(err)
 	}
 	// The CRD may have gone and come back since the cache saw the object.
-	live := object.DeepCopyObject().(client.Object)
-	err = uncached.Get(ctx, client.ObjectKeyFromObject(object), live)
+	live := stored.Empty(object)
+	err = stored.Get(ctx, hub, resource, client.ObjectKeyFromObject(object), live)
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
@@ -66,14 +67,11 @@ func (r *Reconciler[T]) finalize(ctx context.Context, t *tracked[T], plan *Plan,
 	return client.IgnoreNotFound(r.changeFinalizer(ctx, t, controllerutil.RemoveFinalizer))
 }
 
-func (r *Reconciler[T]) changeFinalizer(ctx context.Context, t *tracked[T], change func(client.Object, string) bool) error {
+func (r *Reconciler[T]) changeFinalizer(ctx context.Context, t *tracked[T], change func(client.Object, string) bool) (err error) {
 	changed := t.latest.DeepCopyObject().(T)
 	if !change(changed, v1alpha1.Finalizer) {
 		return nil
 	}
-	err := r.client.Patch(ctx, changed, client.MergeFromWithOptions(t.latest, client.MergeFromWithOptimisticLock{}))
-	if err == nil {
-		t.latest = changed
-	}
+	t.latest, err = stored.Patch(ctx, r.host.Hub, r.kind.Resource, t.latest, changed)
 	return err
 }

@@ -1,15 +1,19 @@
 package owner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/contain"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/fleet"
 	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/stored"
 )
 
 // Planner says what one owner wants. It is never called twice at once, so it may keep state.
@@ -31,9 +35,13 @@ type Plan struct {
 	// Revision identifies the newest content.
 	Revision string
 	// Rollout is stored before any cluster gets its intent. Approval is what it waits for.
-	Rollout     *v1alpha1.RolloutStatus
-	Approval    *v1alpha1.Approval
-	MaxRemovals *int32
+	Rollout  *v1alpha1.RolloutStatus
+	Approval *v1alpha1.Approval
+	// Policy is the owner's own, as declared. Without one nothing is removed, and NoPolicy says why.
+	Policy   *v1alpha1.Policy
+	NoPolicy string
+	// ReplacedBy is stored for the owner's next plans.
+	ReplacedBy []string
 	// targetsInDoubt keeps everything on the clusters that are no longer targeted.
 	targetsInDoubt bool
 	// Describe, if set, fills in the status that is particular to the kind.
@@ -42,6 +50,29 @@ type Plan struct {
 	CleanUp func(context.Context) error
 	// RetryAfter, if set, is when to plan again without being asked.
 	RetryAfter time.Duration
+}
+
+// ErrLater from a Planner has it asked again in a moment.
+var ErrLater = errors.New("it is another owner's turn")
+
+// MaxRemovals is nil if there is no limit.
+func (p *Plan) MaxRemovals() *int32 { return cmp.Or(p.Policy, &v1alpha1.Policy{}).MaxRemovals }
+
+// makePlan asks a planner, unless the owner cannot be read. What goes wrong there is a problem of that owner.
+func makePlan[T Object](ctx context.Context, planner Planner[T], subject T, clusters fleet.Clusters) (planned *Plan, err error) {
+	fault := stored.Fault(subject)
+	// A deletion needs the policy, and none of the manifests.
+	if fault == nil || subject.GetDeletionTimestamp() != nil && stored.Unreadable(subject) == "spec.objects" {
+		if fault = contain.Do(func() { planned, err = planner.Plan(ctx, subject, clusters) }); fault == nil {
+			return planned, err
+		}
+	}
+	status := subject.OwnerStatus()
+	planned = &Plan{Wants: map[string]Want{}, Rollout: status.Rollout, ReplacedBy: status.ReplacedBy, Problems: []v1alpha1.Problem{{Reason: fault.Reason, Message: fault.Message}}}
+	for name := range clusters {
+		planned.Wants[name] = Want{LeaveAlone: true}
+	}
+	return planned, nil
 }
 
 // NoteUnknown reports target clusters that do not exist. One may be a misspelt real one, so no cluster is left meanwhile.
@@ -59,12 +90,12 @@ type Want struct {
 }
 
 // drive gives each cluster its intent and returns the reports.
-func drive(id marks.Owner, subject Object, plan *Plan, clusters fleet.Clusters, notify func(busy bool)) map[string]engine.Report {
+func (h *Host) drive(id marks.Owner, subject Object, plan *Plan, clusters fleet.Clusters, notify func(busy bool)) map[string]engine.Report {
 	inventory := readInventory(subject.OwnerStatus())
 	reports := map[string]engine.Report{}
 	for name, cluster := range clusters {
 		want, targeted := plan.Wants[name]
-		if want.LeaveAlone || !targeted && (plan.targetsInDoubt || len(inventory[name]) == 0) {
+		if want.LeaveAlone || !targeted && (plan.targetsInDoubt || len(inventory[name].kinds) == 0) {
 			if cluster.Engine != nil {
 				cluster.Engine.Unset(id)
 			}
@@ -76,8 +107,14 @@ func drive(id marks.Owner, subject Object, plan *Plan, clusters fleet.Clusters, 
 		}
 		intent := plan.Intent(cluster)
 		intent.Owner, intent.Cluster, intent.Inventory = id, cluster.Target, inventory.kinds(name)
-		intent.Renderer = want.Renderer
-		intent.Notify, intent.GateDeletions = notify, plan.MaxRemovals != nil && cluster.Engine.Preview == nil
+		intent.Renderer, intent.Ran = want.Renderer, inventory[name].ran
+		intent.Notify, intent.GateDeletions = notify, plan.MaxRemovals() != nil && cluster.Engine.Preview == nil
+		if plan.Policy == nil {
+			intent.PolicyUnknown = cmp.Or(plan.NoPolicy, "Its owner gives none.")
+		}
+		if name == v1alpha1.Hub {
+			intent.SourceOf = h.SourcesFor(id, cluster.Engine)
+		}
 		cluster.Engine.Set(intent)
 		reports[name] = cluster.Engine.Report(id)
 	}
@@ -87,7 +124,7 @@ func drive(id marks.Owner, subject Object, plan *Plan, clusters fleet.Clusters, 
 // absentReport stands in for a cluster that has no engine.
 func absentReport(cluster fleet.Cluster, owner Object) engine.Report {
 	if cluster.Fault == nil {
-		return engine.Report{Busy: true}
+		return engine.Report{Busy: true, Counting: true}
 	}
 	consequence := " Nothing there is changed or removed until it can be used."
 	if owner.GetDeletionTimestamp() != nil {
@@ -95,7 +132,7 @@ func absentReport(cluster fleet.Cluster, owner Object) engine.Report {
 	}
 	known, _ := lastKnown(owner.OwnerStatus(), cluster.Name)
 	return engine.Report{
-		Counted: true, Summary: v1alpha1.Summary{Desired: known.Desired, Problems: 1},
+		Counted: true, Summary: v1alpha1.Summary{Desired: known.Desired, Problems: 1}, Ran: readInventory(owner.OwnerStatus())[cluster.Name].ran,
 		Listed: []v1alpha1.Problem{{Cluster: cluster.Name, Reason: cluster.Fault.Reason, Message: engine.Cut(cluster.Fault.Message, v1alpha1.MaxMessageLength) + consequence}},
 	}
 }

@@ -4,12 +4,12 @@ package owner
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/client-go/util/workqueue"
@@ -22,6 +22,7 @@ import (
 	"github.com/tenure/tenure/internal/fleet"
 	"github.com/tenure/tenure/internal/marks"
 	"github.com/tenure/tenure/internal/metrics"
+	"github.com/tenure/tenure/internal/stored"
 )
 
 const (
@@ -49,10 +50,7 @@ type Kind[T Object] struct {
 // Reconciler drives the engines for the owners of one kind.
 type Reconciler[T Object] struct {
 	kind           Kind[T]
-	shard          string
-	fleet          *fleet.Fleet
-	client         client.Client
-	uncached       client.Reader
+	host           *Host
 	recorder       events.EventRecorder
 	activityEvents flowcontrol.PassiveRateLimiter
 	queue          workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -67,6 +65,12 @@ type tracked[T Object] struct {
 	planner Planner[T]
 	// latest is newer than the cache just after a write.
 	latest T
+	// cachedAt is the version that the cache last had. Conflicted means that the hub has another than latest.
+	cachedAt   string
+	conflicted bool
+	// brevity is how much of the status had to be left out, in the generation briefFor.
+	brevity  int
+	briefFor int64
 	// deletionChecked means that the owner itself is being deleted, and not its CRD.
 	deletionChecked bool
 	gauges          metrics.Owner
@@ -87,12 +91,13 @@ func (r *Reconciler[T]) replanAll() {
 var Edited = predicate.Or[client.Object](
 	predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{},
 	predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || len(e.ObjectNew.GetFinalizers()) < len(e.ObjectOld.GetFinalizers())
+		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || len(e.ObjectNew.GetFinalizers()) < len(e.ObjectOld.GetFinalizers()) ||
+			stored.Rewound(e.ObjectOld, e.ObjectNew)
 	}})
 
 // Reconcile hands an owner's intents to the engines and writes what they report.
 func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	clusters, err := r.fleet.Clusters(ctx)
+	clusters, err := r.host.Fleet.Clusters(ctx)
 	if err != nil {
 		return reconcile.Result{}, nil //nolint:nilerr // Tenure is stopping.
 	}
@@ -101,11 +106,11 @@ func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request
 		return reconcile.Result{}, err
 	}
 	// Read again now that the owner is tracked, so that no change to the fleet goes unheard.
-	if clusters, err = r.fleet.Clusters(ctx); err != nil {
+	if clusters, err = r.host.Fleet.Clusters(ctx); err != nil {
 		return reconcile.Result{}, nil //nolint:nilerr // Tenure is stopping.
 	}
 	retryAfter, err := r.reconcile(ctx, t, clusters)
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+	if t.conflicted = apierrors.IsConflict(err); t.conflicted || apierrors.IsNotFound(err) || errors.Is(err, ErrLater) {
 		return reconcile.Result{RequeueAfter: quietPause}, nil
 	}
 	if err != nil {
@@ -117,17 +122,14 @@ func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request
 // load returns nil for an owner that is gone, or in another shard.
 func (r *Reconciler[T]) load(ctx context.Context, request reconcile.Request, clusters fleet.Clusters) (*tracked[T], error) {
 	cached := r.kind.New()
-	err := r.client.Get(ctx, request.NamespacedName, cached)
+	err := r.host.Reader.Get(ctx, request.NamespacedName, cached)
 	if client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	ours := err == nil && cached.GetLabels()[v1alpha1.ShardLabel] == r.shard
+	ours := err == nil && cached.GetLabels()[v1alpha1.ShardLabel] == r.host.Shard
 	if known, found := r.tracked.Load(request.NamespacedName); found {
 		t := known.(*tracked[T])
-		if ours && cached.GetUID() == t.latest.GetUID() {
-			if order, _ := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), t.latest.GetResourceVersion()); order >= 0 {
-				t.latest = cached
-			}
+		if ours && cached.GetUID() == t.latest.GetUID() && r.catchUp(ctx, t, cached) {
 			return t, nil
 		}
 		r.forget(t, clusters)
@@ -135,10 +137,26 @@ func (r *Reconciler[T]) load(ctx context.Context, request reconcile.Request, clu
 	if !ours {
 		return nil, nil
 	}
-	t := &tracked[T]{name: r.nameOf(request.NamespacedName), request: request, latest: cached, gauges: metrics.Owner{Kind: r.kind.Name}}
+	t := &tracked[T]{name: r.nameOf(request.NamespacedName), request: request, latest: cached, cachedAt: cached.GetResourceVersion(), gauges: metrics.Owner{Kind: r.kind.Name}}
 	t.planner = r.kind.NewPlanner(t.name, func() { r.queue.AddAfter(request, quietPause) })
 	r.tracked.Store(request.NamespacedName, t)
 	return t, nil
+}
+
+// catchUp takes in the cache's copy. It is false if the hub has gone back in time, so that nothing remembered holds.
+func (r *Reconciler[T]) catchUp(ctx context.Context, t *tracked[T], cached T) bool {
+	switch version := cached.GetResourceVersion(); {
+	case stored.IsOlder(version, t.cachedAt):
+		return false
+	case stored.IsOlder(version, t.latest.GetResourceVersion()):
+		// Nearly always, the cache has yet to hear of the last write.
+		live := r.kind.New()
+		return !t.conflicted || stored.Get(ctx, r.host.Hub, r.kind.Resource, t.request.NamespacedName, live) != nil || !stored.Rewound(t.latest, live)
+	case stored.Rewound(t.latest, cached):
+		return false
+	}
+	t.latest, t.cachedAt = cached, cached.GetResourceVersion()
+	return true
 }
 
 func (r *Reconciler[T]) nameOf(name types.NamespacedName) marks.Owner {
@@ -160,14 +178,14 @@ func (r *Reconciler[T]) reconcile(ctx context.Context, t *tracked[T], clusters f
 		return 0, err
 	}
 	t.gauges.Observe(t.latest.GetGeneration(), t.latest.OwnerStatus())
-	plan, err := t.planner.Plan(ctx, t.latest, clusters)
+	plan, err := makePlan(ctx, t.planner, t.latest, clusters)
 	if err != nil {
 		return 0, err
 	}
 	if err := r.recordIntent(ctx, t, plan, clusters); err != nil {
 		return 0, err
 	}
-	reports, inventoried, blocked := drive(t.name, t.latest, plan, clusters, r.notifier(t)), len(t.latest.OwnerStatus().Inventory), hasBlockedRemovals(t.latest)
+	reports, inventoried, blocked := r.host.drive(t.name, t.latest, plan, clusters, r.notifier(t)), len(t.latest.OwnerStatus().Inventory), hasBlockedRemovals(t.latest)
 	if err := r.publish(ctx, t, plan, reports, r.gateRemovals(t, plan, clusters, reports)); err != nil {
 		return 0, err
 	}

@@ -21,20 +21,20 @@ func (r *Reconciler[T]) gateRemovals(t *tracked[T], plan *Plan, clusters fleet.C
 		if report.Deletions > 0 {
 			digests = append(digests, name+report.DeletionsDigest)
 		}
-		total, counting = total+report.Deletions, counting || report.Busy
+		total, counting = total+report.Deletions, counting || report.Counting
 	}
 	slices.Sort(digests)
 	these := removalPrefix(t.latest, plan) + marks.Hash([]byte(strings.Join(digests, " ")))[:6] + "-"
 	approval, given := standingApproval(t.latest, plan), t.latest.GetAnnotations()[v1alpha1.ApprovedAnnotation]
 	switch {
-	case plan.MaxRemovals == nil, total == 0 && !counting:
+	case plan.MaxRemovals() == nil, total == 0 && !counting:
 		return nil
 	case counting:
 		return approval
-	case total <= *plan.MaxRemovals:
+	case total <= *plan.MaxRemovals():
 		approval = nil
-	// Once it is given, an approval also covers what is left of its objects.
-	case approval == nil, total > approval.Removals, approval.ID != given && !strings.HasPrefix(approval.ID, these):
+	// An approval covers the objects that it was asked for, and no other.
+	case approval == nil, !strings.HasPrefix(approval.ID, these):
 		approval = &v1alpha1.Approval{
 			ID: these + t.latest.GetResourceVersion(), Removals: total, Description: fmt.Sprintf("deleting %d objects", total),
 		}
@@ -47,7 +47,7 @@ func (r *Reconciler[T]) gateRemovals(t *tracked[T], plan *Plan, clusters fleet.C
 			clusters[name].Engine.PermitDeletions(t.name)
 		default:
 			report.BlockDeletions(fmt.Sprintf("It is one of %d objects to delete, and policy.maxRemovals is %d. If that is meant, run: %s",
-				total, *plan.MaxRemovals, approveCommand(t.name)))
+				total, *plan.MaxRemovals(), approveCommand(t.name)))
 			reports[name] = report
 		}
 	}

@@ -4,14 +4,16 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/engine"
+	"github.com/tenure/tenure/internal/stored"
 )
 
 // publish writes the status and the Events that the reports call for.
@@ -30,7 +32,7 @@ func (r *Reconciler[T]) publish(ctx context.Context, t *tracked[T], plan *Plan, 
 	if onlyRechecking(previous, status, work) {
 		return nil
 	}
-	if err := r.writeStatus(ctx, t, status, plan.Describe); err != nil {
+	if err := r.writeWhatFits(ctx, t, status, plan.Describe); err != nil {
 		return err
 	}
 	r.announceProblems(t.latest, previous.Problems, status.Problems)
@@ -46,10 +48,49 @@ func onlyRechecking(previous, status *v1alpha1.OwnerStatus, work progress) bool 
 	return work.busy && (!work.wrote || status.Summary.Desired <= fewObjects) && previous.Summary != nil && previous.ObservedGeneration == status.ObservedGeneration &&
 		status.Summary.Problems <= previous.Summary.Problems && len(previous.Clusters) == len(status.Clusters) &&
 		(!meta.IsStatusConditionTrue(previous.Conditions, v1alpha1.ConditionReady) || currentStage(status) == nil) &&
-		equality.Semantic.DeepEqual(previous.Approvals, status.Approvals)
+		equality.Semantic.DeepEqual(previous.Approvals, status.Approvals) &&
+		slices.EqualFunc(previous.Inventory, status.Inventory, func(a, b v1alpha1.ClusterInventory) bool { return slices.Equal(a.Ran, b.Ran) })
 }
 
-func (r *Reconciler[T]) writeStatus(ctx context.Context, t *tracked[T], status *v1alpha1.OwnerStatus, describe func(Object)) error {
+// shortenings make room, a step at a time, in an owner that is close to the server's limit on size.
+var shortenings = []func(*v1alpha1.OwnerStatus){
+	func(status *v1alpha1.OwnerStatus) {
+		status.Problems = status.Problems[:min(len(status.Problems), 3)]
+		for i := range status.Problems {
+			status.Problems[i].Diffs = nil
+		}
+	},
+	func(status *v1alpha1.OwnerStatus) {
+		status.Problems, status.Clusters = status.Problems[:min(len(status.Problems), 1)], nil
+		for i := range status.Problems {
+			status.Problems[i].Message = "The owner is too large for its status to say more. Split it."
+		}
+		for i := range status.Conditions {
+			status.Conditions[i].Message = ""
+		}
+	},
+}
+
+func (r *Reconciler[T]) writeWhatFits(ctx context.Context, t *tracked[T], status *v1alpha1.OwnerStatus, describe func(Object)) error {
+	if t.briefFor != t.latest.GetGeneration() {
+		t.brevity, t.briefFor = 0, t.latest.GetGeneration()
+	}
+	for ; ; t.brevity++ {
+		for _, shorten := range shortenings[:t.brevity] {
+			shorten(status)
+		}
+		if err := r.writeStatus(ctx, t, status, describe); !isTooLarge(err) || t.brevity == len(shortenings) {
+			return err
+		}
+	}
+}
+
+// isTooLarge knows the words of etcd and of its client, which a server passes on as internal errors.
+func isTooLarge(err error) bool {
+	return err != nil && (apierrors.IsRequestEntityTooLargeError(err) || strings.Contains(err.Error(), "request is too large") || strings.Contains(err.Error(), "larger than max"))
+}
+
+func (r *Reconciler[T]) writeStatus(ctx context.Context, t *tracked[T], status *v1alpha1.OwnerStatus, describe func(Object)) (err error) {
 	if describe == nil && equality.Semantic.DeepEqual(status, t.latest.OwnerStatus()) {
 		return nil
 	}
@@ -59,10 +100,7 @@ func (r *Reconciler[T]) writeStatus(ctx context.Context, t *tracked[T], status *
 			return nil
 		}
 	}
-	err := r.client.Status().Patch(ctx, changed, client.MergeFromWithOptions(t.latest, client.MergeFromWithOptimisticLock{}))
-	if err == nil {
-		t.latest = changed
-	}
+	t.latest, err = stored.Patch(ctx, r.host.Hub, r.kind.Resource, t.latest, changed, "status")
 	return err
 }
 
@@ -75,7 +113,7 @@ type progress struct {
 
 func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports map[string]engine.Report, now metav1.Time) (*v1alpha1.OwnerStatus, progress) {
 	status := &v1alpha1.OwnerStatus{
-		Conditions: slices.Clone(previous.Conditions), Problems: slices.Clone(plan.Problems), Rollout: previous.Rollout,
+		Conditions: slices.Clone(previous.Conditions), Problems: slices.Clone(plan.Problems), Rollout: previous.Rollout, ReplacedBy: previous.ReplacedBy,
 		Summary: &v1alpha1.Summary{Problems: int32(len(plan.Problems))},
 	}
 	work := progress{waiting: plan.WaitingFor != "", waitingFor: plan.WaitingFor}
@@ -84,11 +122,13 @@ func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports map[string]en
 		report := reports[name]
 		if !report.Counted {
 			report.Summary, report.Listed = lastKnown(previous, name)
+		} else {
+			remaining[name] = holding{remaining[name].kinds, report.Ran}
 		}
 		for _, kind := range report.Cleared {
-			remaining[name].Delete(kind.String())
+			remaining[name].kinds.Delete(kind.String())
 		}
-		if _, targeted := plan.Wants[name]; targeted || len(remaining[name]) > 0 {
+		if _, targeted := plan.Wants[name]; targeted || len(remaining[name].kinds) > 0 {
 			status.Clusters = append(status.Clusters, v1alpha1.ClusterSummary{Name: name, Summary: report.Summary})
 		}
 		status.Summary.Desired += report.Desired

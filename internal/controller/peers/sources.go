@@ -2,54 +2,76 @@ package peers
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/desired"
+	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/marks"
 	"github.com/tenure/tenure/internal/sources"
 )
 
 const bySource = "source"
 
-// Sources knows what Placements copy from. A TenantPlacement's sources do not count, or a tenant
-// could shield an object from the platform by naming it.
+// Sources knows what owners copy from.
 type Sources struct{ reader client.Reader }
 
-// NewSources indexes Placements by where their sources are.
+// NewSources indexes the kinds that copy by where their sources are.
 func NewSources(ctx context.Context, host *owner.Host) (Sources, error) {
-	return Sources{host.Reader}, host.Indexer.IndexField(ctx, &v1alpha1.Placement{}, bySource, func(object client.Object) (places []string) {
-		for _, interest := range sources.Interests(object.(*v1alpha1.Placement).Spec.Copy) {
+	index := func(object client.Object) (places []string) {
+		for _, interest := range sources.Interests(object.(Peer).Placed().Copy) {
 			places = append(places, sourcePlace(interest.Kind.GroupKind(), interest.Namespace))
 		}
 		return places
-	})
+	}
+	return Sources{host.Reader}, errors.Join(
+		host.Indexer.IndexField(ctx, &v1alpha1.Placement{}, bySource, index), host.Indexer.IndexField(ctx, &v1alpha1.TenantPlacement{}, bySource, index))
 }
 
 func sourcePlace(kind schema.GroupKind, namespace string) string {
 	return kind.String() + " " + namespace
 }
 
-// CopierOf names a Placement that copies from an object on the hub.
-func (s Sources) CopierOf(key desired.Key, labels map[string]string) string {
-	var list v1alpha1.PlacementList
-	if err := s.reader.List(context.Background(), &list, client.MatchingFields{bySource: sourcePlace(key.GroupKind, key.Namespace)}); err != nil {
-		return "A Placement that cannot be read now"
-	}
-	var copiers []string
-	for _, placement := range list.Items {
-		for _, interest := range sources.Interests(placement.Spec.Copy) {
-			if interest.Matches(key, labels) {
-				copiers = append(copiers, marks.Owner{Kind: "Placement", Name: placement.Name}.String())
-			}
+// For returns what names, to one owner, another that copies from an object on the hub. A TenantPlacement's sources
+// count only within its tenant, or a tenant could shield an object from the platform by naming it.
+func (s Sources) For(writer marks.Owner, hub *engine.Cluster) func(desired.Key, map[string]string) string {
+	tenantOf := func(namespace string) string { return v1alpha1.TenantOf(namespace, hub.Namespace(namespace).Labels) }
+	return func(key desired.Key, labels map[string]string) string {
+		copiers, err := s.copiers("Placement", &v1alpha1.PlacementList{}, key, labels)
+		if err == nil && len(copiers) == 0 && writer.Namespace != "" {
+			copiers, err = s.copiers("TenantPlacement", &v1alpha1.TenantPlacementList{}, key, labels)
+			copiers = slices.DeleteFunc(copiers, func(copier marks.Owner) bool {
+				return tenantOf(copier.Namespace) == "" || tenantOf(copier.Namespace) != tenantOf(key.Namespace)
+			})
 		}
+		switch {
+		case err != nil:
+			return "An owner that cannot be read now"
+		case len(copiers) == 0:
+			return ""
+		}
+		return slices.MinFunc(copiers, func(a, b marks.Owner) int { return strings.Compare(a.String(), b.String()) }).String()
 	}
-	if len(copiers) == 0 {
-		return ""
+}
+
+func (s Sources) copiers(kind string, list client.ObjectList, key desired.Key, labels map[string]string) (copiers []marks.Owner, err error) {
+	if err := s.reader.List(context.Background(), list, client.MatchingFields{bySource: sourcePlace(key.GroupKind, key.Namespace)}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
 	}
-	return slices.Min(copiers)
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		peer := item.(Peer)
+		if slices.ContainsFunc(sources.Interests(peer.Placed().Copy), func(interest engine.Interest) bool { return interest.Matches(key, labels) }) {
+			copiers = append(copiers, marks.Owner{Kind: kind, Namespace: peer.GetNamespace(), Name: peer.GetName()})
+		}
+		return nil
+	})
+	return copiers, err
 }

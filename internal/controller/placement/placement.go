@@ -8,7 +8,6 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/controller/peers"
 	"github.com/tenure/tenure/internal/controller/staged"
 	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/marks"
@@ -17,8 +16,8 @@ import (
 )
 
 // Register adds the Placement kind to a host.
-func Register(ctx context.Context, host *owner.Host, directory *tenancy.Directory, copiers peers.Sources) error {
-	return staged.Register(ctx, host, directory, copiers, staged.Kind[*v1alpha1.Placement]{
+func Register(ctx context.Context, host *owner.Host, directory *tenancy.Directory) error {
+	return staged.Register(ctx, host, directory, staged.Kind[*v1alpha1.Placement]{
 		Name: "Placement", Resource: "placements", New: func() *v1alpha1.Placement { return &v1alpha1.Placement{} },
 		NewList: func() client.ObjectList { return &v1alpha1.PlacementList{} },
 		NewFetcher: func(name marks.Owner, changed func()) staged.Fetcher[*v1alpha1.Placement] {

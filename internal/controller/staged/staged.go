@@ -55,7 +55,7 @@ type Fetched struct {
 }
 
 // Register adds a kind to a host.
-func Register[T Owner](ctx context.Context, host *owner.Host, directory *tenancy.Directory, copiers peers.Sources, kind Kind[T]) error {
+func Register[T Owner](ctx context.Context, host *owner.Host, directory *tenancy.Directory, kind Kind[T]) error {
 	generic := owner.Kind[T]{Name: kind.Name, Resource: kind.Resource, New: kind.New, DependsOn: directory.OnChange}
 	others, err := peers.New(ctx, host, generic, kind.NewList)
 	if err != nil {
@@ -63,7 +63,7 @@ func Register[T Owner](ctx context.Context, host *owner.Host, directory *tenancy
 	}
 	generic.NewPlanner = func(name marks.Owner, changed func()) owner.Planner[T] {
 		return &planner[T]{
-			name: name, isBundle: kind.IsBundle, fetcher: kind.NewFetcher(name, changed), peers: others, copiers: copiers, directory: directory,
+			name: name, isBundle: kind.IsBundle, fetcher: kind.NewFetcher(name, changed), peers: others, directory: directory,
 			stager: rollout.Stager{Owner: name, Compile: compile},
 		}
 	}
@@ -83,7 +83,6 @@ type planner[T Owner] struct {
 	isBundle  bool
 	fetcher   Fetcher[T]
 	peers     *peers.Peers[T]
-	copiers   peers.Sources
 	directory *tenancy.Directory
 	stager    rollout.Stager
 
@@ -92,7 +91,7 @@ type planner[T Owner] struct {
 }
 
 func (p *planner[T]) Plan(ctx context.Context, subject T, clusters fleet.Clusters) (*owner.Plan, error) {
-	plan := &owner.Plan{Wants: map[string]owner.Want{}, MaxRemovals: subject.Placed().Policy.MaxRemovals}
+	plan := &owner.Plan{Wants: map[string]owner.Want{}, Policy: &subject.Placed().Policy}
 	_, staging := subject.Staging()
 	request := rollout.Request{
 		Stages: staging.Stages, Status: subject.OwnerStatus(), Clusters: clusters, Approved: subject.GetAnnotations()[v1alpha1.ApprovedAnnotation],
@@ -178,24 +177,17 @@ func (p *planner[T]) planContent(ctx context.Context, plan *owner.Plan, subject 
 }
 
 func (p *planner[T]) planIntents(ctx context.Context, plan *owner.Plan, subject T, revisions map[string]*rollout.Revision) error {
-	replaces, problems, err := p.peers.Predecessors(ctx, subject)
-	if err != nil {
-		return err
-	}
-	successors, err := p.peers.Successors(ctx, subject)
+	chain, err := p.peers.Chain(ctx, subject)
 	if err != nil {
 		return err
 	}
 	_, tenants, err := p.directory.Read(ctx)
-	plan.Problems = append(plan.Problems, problems...)
+	plan.Problems, plan.ReplacedBy = append(plan.Problems, chain.Problems...), chain.ReplacedBy
 	plan.Intent = func(cluster fleet.Cluster) engine.Intent {
 		revision := revisions[cluster.Name]
 		intent := engine.Intent{
 			Revision: revision.ID, Policy: revision.Policy(), PolicyFor: revision.PolicyFor, WatchHealth: plan.Rollout != nil,
-			Held: revision.ID != plan.Revision, Suspended: subject.Placed().Suspend, CanReplace: true, Replaces: replaces, Successors: p.targeting(successors, cluster.Target),
-		}
-		if cluster.Name == v1alpha1.Hub {
-			intent.SourceOf = p.copiers.CopierOf
+			Held: revision.ID != plan.Revision, Suspended: subject.Placed().Suspend, CanReplace: true, Replaces: chain.Replaces, Successors: p.targeting(chain.Successors, cluster.Target),
 		}
 		// Others need not be rendered again whenever a Tenant changes.
 		if revision.Mentions("tenant") {

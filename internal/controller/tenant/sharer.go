@@ -82,7 +82,7 @@ func (s *sharer) share(ctx context.Context) error {
 		}
 		var revision []byte
 		for _, tenant := range tenants {
-			revision = fmt.Append(revision, tenant.UID, tenant.Generation)
+			revision = fmt.Append(revision, tenant.UID, tenant.ResourceVersion)
 		}
 		shared := tenancy.Shared{Guard: cluster.Engine.Guard, Tenants: tenants}
 		cluster.Engine.Set(engine.Intent{

@@ -46,13 +46,13 @@ func (p *planner) Plan(ctx context.Context, tenant *v1alpha1.Tenant, clusters fl
 	}
 	if yielded := yieldedTo(all, tenant, clusters); p.compiled == nil || p.compiled.Generation != tenant.Generation || !maps.Equal(yielded, p.yielded) {
 		p.yielded = yielded
-		p.compiled = tenancy.Compile(tenant.DeepCopy(), clusters.Hub().Guard.TenantNamespaces(nil).Probe, yielded)
+		p.compiled = tenancy.Compile(tenant.DeepCopy(), clusters.Hub().Guard, yielded)
 	}
 	if target := tenancy.AsTarget(tenant); p.itself == nil || !target.Equal((*p.itself)[tenant.Name]) {
 		p.itself = &desired.Tenants{tenant.Name: target}
 	}
 	compiled, revision := p.compiled, fmt.Sprint(tenant.Generation, p.yielded)
-	plan := &owner.Plan{Wants: map[string]owner.Want{}, Revision: revision, MaxRemovals: tenant.Spec.Policy.MaxRemovals}
+	plan := &owner.Plan{Wants: map[string]owner.Want{}, Revision: revision, Policy: &tenant.Spec.Policy}
 	plan.Intent = func(fleet.Cluster) engine.Intent {
 		return engine.Intent{Revision: revision, Policy: compiled.Policy(), PolicyFor: compiled.PolicyFor, Tenants: p.itself}
 	}

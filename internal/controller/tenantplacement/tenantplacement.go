@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,7 +31,7 @@ import (
 )
 
 // Register adds the TenantPlacement kind to a host.
-func Register(ctx context.Context, host *owner.Host, directory *tenancy.Directory, copiers peers.Sources) error {
+func Register(ctx context.Context, host *owner.Host, directory *tenancy.Directory) error {
 	kind := owner.Kind[*v1alpha1.TenantPlacement]{
 		Name: "TenantPlacement", Resource: "tenantplacements", New: func() *v1alpha1.TenantPlacement { return &v1alpha1.TenantPlacement{} },
 		DependsOn: directory.OnChange,
@@ -39,17 +40,19 @@ func Register(ctx context.Context, host *owner.Host, directory *tenancy.Director
 	if err != nil {
 		return err
 	}
+	compiling := &sync.Map{}
 	kind.NewPlanner = func(name marks.Owner, changed func()) owner.Planner[*v1alpha1.TenantPlacement] {
-		return &planner{name: name, changed: changed, peers: others, copiers: copiers, directory: directory}
+		return &planner{name: name, changed: changed, peers: others, compiling: compiling, directory: directory}
 	}
 	return owner.Register(host, kind, others.Watch)
 }
 
 type planner struct {
-	name      marks.Owner
-	changed   func()
-	peers     *peers.Peers[*v1alpha1.TenantPlacement]
-	copiers   peers.Sources
+	name    marks.Owner
+	changed func()
+	peers   *peers.Peers[*v1alpha1.TenantPlacement]
+	// compiling has the tenants that are using one of the few workers to compile.
+	compiling *sync.Map
 	directory *tenancy.Directory
 
 	home      *corev1.Namespace
@@ -64,7 +67,7 @@ type planner struct {
 
 func (p *planner) Plan(ctx context.Context, placement *v1alpha1.TenantPlacement, all fleet.Clusters) (*owner.Plan, error) {
 	hub, deleting := all.Hub(), placement.DeletionTimestamp != nil
-	plan := &owner.Plan{MaxRemovals: placement.Spec.Policy.MaxRemovals}
+	plan := &owner.Plan{Policy: &placement.Spec.Policy}
 	intent, err := p.baseIntent(ctx, plan, placement, hub)
 	if err != nil {
 		return nil, err
@@ -88,13 +91,18 @@ func (p *planner) Plan(ctx context.Context, placement *v1alpha1.TenantPlacement,
 		input.Content.Objects, input.Content.Copy = nil, nil
 		// Nobody can edit it once its namespace is going, so nothing may keep it waiting.
 		if p.home.DeletionTimestamp != nil {
-			intent.Evicted, intent.Suspended, plan.MaxRemovals = true, false, nil
+			intent.Evicted, intent.Suspended, plan.Policy = true, false, &v1alpha1.Policy{}
 		}
 	} else {
 		found = p.sources.Current(ctx, hub, sources.Access{Owner: p.name, As: intent.Actor, Tenant: tenant}, placement.Spec.Copy, p.changed)
 		plan.Problems, plan.RetryAfter, input.Sources = append(plan.Problems, found.Problems...), found.RetryAfter, found.Sources
 	}
 	if stamp := fmt.Sprint(placement.Generation, " ", tenant); found.IsNew || stamp != p.compiledFor {
+		if _, taken := p.compiling.LoadOrStore(tenant, true); taken {
+			p.compiledFor = ""
+			return nil, owner.ErrLater
+		}
+		defer p.compiling.Delete(tenant)
 		p.program, p.compiledFor = render.Compile(input), stamp
 		p.compilings++
 	}
@@ -108,15 +116,13 @@ func (p *planner) Plan(ctx context.Context, placement *v1alpha1.TenantPlacement,
 }
 
 func (p *planner) baseIntent(ctx context.Context, plan *owner.Plan, placement *v1alpha1.TenantPlacement, hub *engine.Cluster) (intent engine.Intent, err error) {
-	intent.Suspended, intent.SourceOf, intent.CanReplace = placement.Spec.Suspend, p.copiers.CopierOf, true
-	if intent.Replaces, plan.Problems, err = p.peers.Predecessors(ctx, placement); err != nil {
-		return intent, err
-	}
-	successors, err := p.peers.Successors(ctx, placement)
+	chain, err := p.peers.Chain(ctx, placement)
 	if err != nil {
 		return intent, err
 	}
-	for _, next := range successors {
+	intent.Suspended, intent.CanReplace, intent.Replaces = placement.Spec.Suspend, true, chain.Replaces
+	plan.Problems, plan.ReplacedBy = chain.Problems, chain.ReplacedBy
+	for _, next := range chain.Successors {
 		intent.Successors = append(intent.Successors, p.peers.Name(next.Namespace, next.Name))
 	}
 	// The guard accepts the extra for these owners' objects alone. An account cannot give it to itself.
@@ -125,9 +131,7 @@ func (p *planner) baseIntent(ctx context.Context, plan *owner.Plan, placement *v
 		as.Extra[marks.OwnerLabel] = append(as.Extra[marks.OwnerLabel], name.ID(hub.Guard.Hub))
 	}
 	if p.account == nil || !reflect.DeepEqual(p.account.Config.Impersonate, as) {
-		config := rest.CopyConfig(hub.Connection.Config)
-		config.Impersonate = as
-		p.account, err = clusters.Connect(config)
+		p.account, err = hub.Connection.As(as)
 	}
 	// Someone who asks for a plan and may not act as the account is answered with their own rights.
 	if intent.Actor = p.account; err == nil && hub.Preview != nil && (hub.Connection.Config.Impersonate.UserName != "" || !p.account.IsLetIn(ctx)) {

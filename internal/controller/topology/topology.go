@@ -12,7 +12,6 @@ import (
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/blueprint"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/controller/peers"
 	"github.com/tenure/tenure/internal/controller/used"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/engine"
@@ -22,7 +21,7 @@ import (
 )
 
 // Register adds Topology and Blueprint to a host.
-func Register(ctx context.Context, host *owner.Host, copiers peers.Sources) error {
+func Register(ctx context.Context, host *owner.Host) error {
 	library := blueprint.NewLibrary(host.Reader)
 	watchBlueprints, err := used.Register(ctx, host, library.Kind())
 	if err != nil {
@@ -31,7 +30,7 @@ func Register(ctx context.Context, host *owner.Host, copiers peers.Sources) erro
 	return owner.Register(host, owner.Kind[*v1alpha1.Topology]{
 		Name: "Topology", Resource: "topologies", New: func() *v1alpha1.Topology { return &v1alpha1.Topology{} },
 		NewPlanner: func(name marks.Owner, _ func()) owner.Planner[*v1alpha1.Topology] {
-			return &planner{name: name, library: library, copiers: copiers}
+			return &planner{name: name, library: library}
 		},
 	}, watchBlueprints)
 }
@@ -39,17 +38,15 @@ func Register(ctx context.Context, host *owner.Host, copiers peers.Sources) erro
 type planner struct {
 	name    marks.Owner
 	library *blueprint.Library
-	copiers peers.Sources
 
 	// entry and stamp are what problem, or else good, was worked out from.
 	entry   *blueprint.Entry
 	stamp   string
 	problem *v1alpha1.Problem
 	// good is the last that had no problem. Objects are kept to it meanwhile.
-	good        *render.Topology
-	goodFrom    *blueprint.Entry
-	maxRemovals *int32
-	revision    int
+	good     *render.Topology
+	goodFrom *blueprint.Entry
+	revision int
 }
 
 func (p *planner) Plan(ctx context.Context, topology *v1alpha1.Topology, clusters fleet.Clusters) (*owner.Plan, error) {
@@ -58,18 +55,21 @@ func (p *planner) Plan(ctx context.Context, topology *v1alpha1.Topology, cluster
 		return nil, err
 	}
 	if stamp := fmt.Sprint(topology.Generation, topology.Labels, topology.Annotations); entry != p.entry || stamp != p.stamp {
-		p.entry, p.stamp = entry, stamp
+		p.entry, p.stamp, p.revision = entry, stamp, p.revision+1
 		p.problem = p.refresh(ctx, topology, clusters.Hub().HashKey)
 	}
 	// onRemove stays the default here, so any other is stored on each object and outlives the Blueprint's resource.
 	intent := engine.Intent{
-		Revision: strconv.Itoa(p.revision), Policy: desired.DefaultPolicy(), SourceOf: p.copiers.CopierOf,
+		Revision: strconv.Itoa(p.revision), Policy: desired.DefaultPolicy(),
 		WatchHealth: true, RemoveLast: true, Tenant: "namespace " + topology.Namespace,
 	}
-	if p.good != nil {
-		intent.PolicyFor = p.good.PolicyFor
+	plan := &owner.Plan{
+		Revision: intent.Revision, Intent: func(fleet.Cluster) engine.Intent { return intent },
+		NoPolicy: fmt.Sprintf("It is in the Blueprint %s, which is missing or unreadable.", topology.Spec.Blueprint),
 	}
-	plan := &owner.Plan{Revision: intent.Revision, MaxRemovals: p.maxRemovals, Intent: func(fleet.Cluster) engine.Intent { return intent }}
+	if entry != nil && entry.Removal != nil {
+		plan.Policy, intent.PolicyFor = entry.Policy, entry.Removal.PolicyFor
+	}
 	if topology.DeletionTimestamp != nil {
 		return plan, nil
 	}
@@ -104,8 +104,7 @@ func (p *planner) refresh(ctx context.Context, topology *v1alpha1.Topology, hash
 	if err != nil {
 		return problem(v1alpha1.ReasonInvalid, render.Sentence(err.Error()))
 	}
-	p.good, p.goodFrom, p.maxRemovals = filled, p.entry, p.entry.MaxRemovals
-	p.revision++
+	p.good, p.goodFrom = filled, p.entry
 	return nil
 }
 

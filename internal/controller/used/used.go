@@ -3,6 +3,7 @@ package used
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,19 +12,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
+	"github.com/tenure/tenure/internal/stored"
 )
 
 const byName = "uses"
 
 // Kind is a cluster-scoped kind, and the owners that use it.
 type Kind struct {
-	New, NewUser func() client.Object
-	NewUsers     func() client.ObjectList
+	Resource, UserResource string
+	New, NewUser           func() client.Object
+	NewUsers               func() client.ObjectList
 	// NamedBy returns the name of what an owner uses.
 	NamedBy func(user client.Object) string
 	// Describe fills in the status. Gone, if set, hears of a deletion.
@@ -49,7 +53,7 @@ func Register(ctx context.Context, host *owner.Host, kind Kind) (watch func(*bui
 	if _, err := mgr.GetCache().GetInformer(ctx, kind.New()); err != nil {
 		return nil, err
 	}
-	edited := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	edited := builder.WithPredicates(owner.Edited)
 	if host.Shard == "" {
 		err = builder.ControllerManagedBy(mgr).For(kind.New()).WithOptions(controller.Options{RateLimiter: owner.RateLimiter()}).
 			Watches(kind.NewUser(), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, user client.Object) []reconcile.Request {
@@ -89,12 +93,41 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	after := before.DeepCopyObject().(client.Object)
-	if r.Describe(after, int32(len(users))); equality.Semantic.DeepEqual(before, after) {
-		return reconcile.Result{}, nil
+	if r.Describe(after, int32(len(users))); !equality.Semantic.DeepEqual(before, after) {
+		before, err = stored.Patch(ctx, r.host.Hub, r.Resource, before, after, "status")
+	}
+	if err == nil {
+		err = r.hold(ctx, before, len(users) > 0)
 	}
 	// After a conflict, the newer version's own event brings this back.
-	if err := r.host.Manager.GetClient().Status().Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); !apierrors.IsConflict(err) {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{}, nil
 	}
-	return reconcile.Result{}, nil
+	return reconcile.Result{}, client.IgnoreNotFound(err)
+}
+
+// hold keeps a deleted object for as long as it is used. The guard refuses such a deletion by the count
+// in status, but that lags, and stands still while Tenure is stopped.
+func (r *reconciler) hold(ctx context.Context, before client.Object, seemsUsed bool) error {
+	change := controllerutil.AddFinalizer
+	if before.GetDeletionTimestamp() != nil {
+		if needed, err := r.isNeeded(ctx, before, seemsUsed); needed || err != nil {
+			return err
+		}
+		change = controllerutil.RemoveFinalizer
+	}
+	after := before.DeepCopyObject().(client.Object)
+	if !change(after, v1alpha1.Finalizer) {
+		return nil
+	}
+	_, err := stored.Patch(ctx, r.host.Hub, r.Resource, before, after)
+	return err
+}
+
+func (r *reconciler) isNeeded(ctx context.Context, object client.Object, seemsUsed bool) (bool, error) {
+	if meant, err := owner.DeletedOnPurpose(ctx, r.host.Hub, r.Resource, object); !meant || seemsUsed {
+		return meant, err
+	}
+	users, err := stored.List(ctx, r.host.Hub, r.UserResource, r.NewUser())
+	return slices.ContainsFunc(users, func(user client.Object) bool { return r.NamedBy(user) == object.GetName() }), client.IgnoreNotFound(err)
 }

@@ -26,11 +26,12 @@ type observer struct {
 	stale   atomic.Bool
 
 	// homeUID, credentials and the annotations of retained data are read once. From then on the planner's copy is the truth, and repairs the Secret.
-	homeUID     types.UID
-	credentials virtual.Credentials
-	retained    map[string]string
-	deployment  *appsv1.Deployment
-	endpoint    string
+	homeUID      types.UID
+	credentials  virtual.Credentials
+	retained     map[string]string
+	deployment   *appsv1.Deployment
+	endpoint     string
+	assignsUsers bool
 }
 
 func (o *observer) observe(ctx context.Context, hub *engine.Cluster, names virtual.Names) error {
@@ -74,6 +75,7 @@ func (o *observer) begin(ctx context.Context, hub *engine.Cluster, names virtual
 	if err != nil && !clusters.IsAbsent(err, names.Credentials) && !clusters.IsAbsent(err, names.Namespace) {
 		return err
 	}
+	o.assignsUsers = home.Annotations[virtual.AssignedUsers] != ""
 	if o.homeUID = home.UID; err == nil && secret.DeletionTimestamp == nil {
 		o.credentials = secret.Data
 	}

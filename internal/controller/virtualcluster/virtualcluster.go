@@ -24,6 +24,7 @@ import (
 	"github.com/tenure/tenure/internal/fleet"
 	"github.com/tenure/tenure/internal/marks"
 	"github.com/tenure/tenure/internal/render"
+	"github.com/tenure/tenure/internal/stored"
 	"github.com/tenure/tenure/internal/virtual"
 )
 
@@ -33,6 +34,7 @@ const pendingPoll, errorPoll = time.Second, 5 * time.Second
 // Register adds VirtualCluster and ClusterVersion to a host.
 func Register(ctx context.Context, host *owner.Host) error {
 	watchVersions, err := used.Register(ctx, host, used.Kind{
+		Resource: "clusterversions", UserResource: "virtualclusters",
 		New: func() client.Object { return &v1alpha1.ClusterVersion{} }, NewUser: func() client.Object { return &v1alpha1.VirtualCluster{} },
 		NewUsers: func() client.ObjectList { return &v1alpha1.VirtualClusterList{} },
 		NamedBy:  func(user client.Object) string { return user.(*v1alpha1.VirtualCluster).Spec.ClusterVersionName },
@@ -59,7 +61,7 @@ type planner struct {
 }
 
 func (p *planner) Plan(ctx context.Context, cluster *v1alpha1.VirtualCluster, clusters fleet.Clusters) (*owner.Plan, error) {
-	plan := &owner.Plan{Intent: func(fleet.Cluster) engine.Intent {
+	plan := &owner.Plan{Policy: &v1alpha1.Policy{}, Intent: func(fleet.Cluster) engine.Intent {
 		return engine.Intent{Revision: strconv.Itoa(p.revision), Policy: virtual.Policy(cluster.Spec)}
 	}}
 	if cluster.DeletionTimestamp != nil {
@@ -111,6 +113,9 @@ func (p *planner) refresh(ctx context.Context, cluster *v1alpha1.VirtualCluster,
 	} else if err != nil {
 		return err
 	}
+	if fault := stored.Fault(&release); fault != nil {
+		return desired.Faultf(fault.Reason, "The ClusterVersion %s is broken. %s", release.Name, fault.Message)
+	}
 	subject := virtual.Subject{Namespace: names.Namespace, Spec: cluster.Spec}
 	if now := time.Now(); !now.Before(p.credentials.RenewAt(subject)) {
 		renewed, err := p.credentials.Renewed(subject, now)
@@ -121,6 +126,7 @@ func (p *planner) refresh(ctx context.Context, cluster *v1alpha1.VirtualCluster,
 	}
 	plane := &virtual.Plane{
 		Subject: subject, Name: cluster.Name, Home: cluster.Namespace, HomeUID: p.homeUID, Version: release.Spec, Credentials: p.credentials, Endpoint: p.endpoint,
+		AssignsUsers: p.assignsUsers,
 	}
 	if err := plane.CheckData(p.retained); err != nil {
 		return err

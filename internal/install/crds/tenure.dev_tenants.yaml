@@ -4,6 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
+    tenure.dev/schema: "2"
   name: tenants.tenure.dev
 spec:
   group: tenure.dev
@@ -611,6 +612,14 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: set
+                    ran:
+                      description: |-
+                        ran has a hash for each Job that has run, or that will be deleted when it has, so that it does not run again.
+                        The hash of one that failed ends in "!".
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                   required:
                   - cluster
                   - kinds
@@ -723,6 +732,14 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
+              replacedBy:
+                description: |-
+                  replacedBy names the owners that replace this one, directly or through others. It outlasts them,
+                  so that a chain of renames holds when one in the middle is deleted.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
               rollout:
                 description: rollout is present if the owner has stages.
                 properties:

@@ -1,0 +1,107 @@
+// Package stored reads and patches Tenure's own resources one by one, so that whatever a CRD has let in
+// is a problem of that resource alone.
+package stored
+
+import (
+	"context"
+	stdjson "encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/clusters"
+	"github.com/tenure/tenure/internal/desired"
+)
+
+// unreadableKey is no valid annotation, so it exists only in memory.
+const unreadableKey = "unreadable fields"
+
+// Decode fills an empty object with all that its type can hold.
+func Decode(data []byte, into client.Object) {
+	defer into.SetManagedFields(nil)
+	if json.Unmarshal(data, into) == nil {
+		return
+	}
+	var parts struct {
+		Metadata stdjson.RawMessage            `json:"metadata"`
+		Spec     map[string]stdjson.RawMessage `json:"spec"`
+		Status   stdjson.RawMessage            `json:"status"`
+	}
+	var unreadable []string
+	read := func(field string, part []byte) {
+		if json.Unmarshal(part, into) != nil {
+			unreadable = append(unreadable, field)
+		}
+	}
+	_ = json.Unmarshal(data, &parts) // A server sends JSON, and the schema makes spec an object.
+	read("metadata", fmt.Appendf(nil, `{"metadata": %s}`, parts.Metadata))
+	for _, name := range slices.Sorted(maps.Keys(parts.Spec)) {
+		read("spec."+name, fmt.Appendf(nil, `{"spec": {%q: %s}}`, name, parts.Spec[name]))
+	}
+	if parts.Status != nil {
+		read("status", fmt.Appendf(nil, `{"status": %s}`, parts.Status))
+	}
+	into.SetAnnotations(labels.Merge(into.GetAnnotations(), labels.Set{unreadableKey: strings.Join(unreadable, ", ")}))
+}
+
+// Unreadable names the fields that Decode could not read, if any.
+func Unreadable(object metav1.Object) string { return object.GetAnnotations()[unreadableKey] }
+
+// Fault is nil for an object that was read whole. It quotes no value, since one may be a Secret's.
+func Fault(object metav1.Object) *desired.Fault {
+	if Unreadable(object) == "" {
+		return nil
+	}
+	return desired.Faultf(v1alpha1.ReasonInvalid, "Cannot read %s: it holds a number, time or quantity that is malformed or out of range.", Unreadable(object))
+}
+
+// Get reads one resource from the server into an empty object.
+func Get(ctx context.Context, hub *clusters.Connection, resource string, key client.ObjectKey, into client.Object) error {
+	var data stdjson.RawMessage
+	err := hub.Read(ctx, v1alpha1.GroupVersion.WithResource(resource), key.Namespace, key.Name, &data)
+	if err == nil {
+		Decode(data, into)
+	}
+	return err
+}
+
+// List reads all resources of the kind that like is of.
+func List[T client.Object](ctx context.Context, hub *clusters.Connection, resource string, like T) (objects []T, err error) {
+	var list struct {
+		Items []stdjson.RawMessage `json:"items"`
+	}
+	err = hub.Read(ctx, v1alpha1.GroupVersion.WithResource(resource), "", "", &list)
+	for _, data := range list.Items {
+		objects = append(objects, Empty(like))
+		Decode(data, objects[len(objects)-1])
+	}
+	return objects, err
+}
+
+// Patch stores the difference between two copies, unless someone else has written since. After an error it returns before.
+func Patch[T client.Object](ctx context.Context, hub *clusters.Connection, resource string, before, after T, subresource ...string) (T, error) {
+	patch, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(after)
+	if err != nil {
+		return before, err
+	}
+	var data stdjson.RawMessage
+	if err := hub.MergePatch(ctx, v1alpha1.GroupVersion.WithResource(resource), before, patch, &data, subresource...); err != nil {
+		return before, err
+	}
+	written := Empty(before)
+	Decode(data, written)
+	return written, nil
+}
+
+// Empty returns a new object of the same kind.
+func Empty[T client.Object](like T) T {
+	return reflect.New(reflect.TypeOf(like).Elem()).Interface().(T)
+}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -12,13 +13,13 @@ import (
 	"github.com/tenure/tenure/internal/marks"
 )
 
-// The annotation that lists an object's declared fields is a tree, in a form that CEL can split:
+// The annotation that lists an object's declared fields is a tree, level by level, in a form that CEL can split:
 //
-//	data>1 spec>2;a b;ports>3;[port,protocol 80,TCP>4;port
+//	0>data> 0>spec>;0>a 0>b 1>ports>port,protocol;2>80,TCP>;0>port
 //
-// Nodes are separated by ";" and numbered from 0, the root. A node's entries are separated by spaces. An entry
-// is a name, and ">N" if only the part in node N is declared. In a list the first entry is "[" and the keys,
-// and a name is their values. This is a stored format.
+// Levels are separated by ";" and their entries by spaces. An entry is the number of its parent in the level above,
+// and its name. If only part of it is declared, ">" follows, and for a list its keys. An item's name is their values.
+// This is a stored format.
 const (
 	declaredDepth = 14
 	// These keep the annotation within its limit, and the policy within its cost limit.
@@ -47,9 +48,7 @@ func listDeclared(paths []fieldpath.Path, free fieldpath.Cursor) (annotation str
 	if listed == 0 {
 		return "", rest
 	}
-	var nodes []string
-	root.write(&nodes)
-	if annotation = strings.Join(nodes, ";"); len(annotation) > maxDeclaredBytes || listed > maxDeclaredEntries {
+	if annotation = root.String(); len(annotation) > maxDeclaredBytes || listed > maxDeclaredEntries {
 		return "", paths
 	}
 	return annotation, rest
@@ -66,7 +65,7 @@ func meets(paths fieldpath.Cursor, path fieldpath.Path) (above, below bool) {
 }
 
 func hasSeparator(step fieldpath.Step) bool {
-	const separators = "; >,["
+	const separators = "; >,"
 	return !step.InList && (step.Field == "" || strings.ContainsAny(step.Field, separators)) ||
 		slices.ContainsFunc(step.Keys, func(key fieldpath.Key) bool { return strings.ContainsAny(key.Name+key.Value, separators) })
 }
@@ -79,7 +78,7 @@ func (n *declaredNode) add(path fieldpath.Path) {
 			for _, key := range step.Keys {
 				keys, values = append(keys, key.Name), append(values, key.Value)
 			}
-			n.keys, name = "["+strings.Join(keys, ","), strings.Join(values, ",")
+			n.keys, name = strings.Join(keys, ","), strings.Join(values, ",")
 		}
 		if n.children == nil {
 			n.children = map[string]*declaredNode{}
@@ -92,42 +91,54 @@ func (n *declaredNode) add(path fieldpath.Path) {
 	n.whole = true
 }
 
-func (n *declaredNode) write(nodes *[]string) {
-	number := len(*nodes)
-	*nodes = append(*nodes, "")
-	var entries []string
-	if n.keys != "" {
-		entries = append(entries, n.keys)
-	}
-	for _, name := range slices.Sorted(maps.Keys(n.children)) {
-		if child := n.children[name]; child.whole {
-			entries = append(entries, name)
-		} else {
-			entries = append(entries, name+">"+strconv.Itoa(len(*nodes)))
-			child.write(nodes)
+func (n *declaredNode) String() string {
+	var levels []string
+	for parents := []*declaredNode{n}; ; {
+		var entries []string
+		var children []*declaredNode
+		for i, parent := range parents {
+			for _, name := range slices.Sorted(maps.Keys(parent.children)) {
+				entry, child := strconv.Itoa(i)+">"+name, parent.children[name]
+				if child.whole {
+					child = &declaredNode{}
+				} else {
+					entry += ">" + child.keys
+				}
+				entries, children = append(entries, entry), append(children, child)
+			}
 		}
+		if len(entries) == 0 {
+			return strings.Join(levels, ";")
+		}
+		levels, parents = append(levels, strings.Join(entries, " ")), children
 	}
-	(*nodes)[number] = strings.Join(entries, " ")
 }
 
-// declaredUnchanged is true when nothing that the old object's annotation lists has changed.
+// declaredUnchanged returns variables, and a condition on them that is true when nothing that the old object's annotation lists has changed.
 //
-// CEL has no recursion, so one step is repeated for each level. It goes down only where the objects differ.
-// A place is [entry, old values, new values], with no value where it is absent.
-func declaredUnchanged() (admission.Variable, string) {
-	const step = `place[1] == place[2] || size(place[0]) == 2 && size(place[1]) <= 1 && size(place[2]) <= 1 &&
-[[dyn(variables.declared[int(place[0][1])].split(" ")), ` + `dyn(size(place[1]) == 0 || place[1][0] == null ? dyn([]) : place[1][0]), ` +
-		`dyn(size(place[2]) == 0 || place[2][0] == null ? dyn([]) : place[2][0])]].all(at, dyn(at[0][0].startsWith("[") ? ITEMS : FIELDS).all(place, NEXT))`
-	const fields = `dyn(at[0].map(e, e.split(">")).map(e, [dyn(e), dyn(e[0] in at[1] ? [at[1][e[0]]] : []), dyn(e[0] in at[2] ? [at[2][e[0]]] : [])]))`
-	// Only the items that differ are named and looked for, since that costs the length of the list each.
-	const items = `dyn([at[0][0].substring(1).split(",")].map(keys,
-[[at[1], at[2]].map(list, list.map(x, keys.map(k, string(x[?k].orValue(""))).join(",")))].map(names,
-[names[0].filter(n, !(n in names[1]) || at[1][names[0].indexOf(n)] != at[2][names[1].indexOf(n)]) + names[1].filter(n, !(n in names[0]) || names[1].indexOf(n) != names[1].lastIndexOf(n))].map(touched,
-at[0].map(e, e.split(">")).filter(e, e[0] in touched).map(e, [dyn(e)] + [0, 1].map(side, dyn(at[side + 1].filter(x, keys.map(k, string(x[?k].orValue(""))).join(",") == e[0])))))[0])[0])[0])`
-	expression := "place[1] == place[2]"
-	for range declaredDepth {
-		expression = strings.NewReplacer("ITEMS", items, "FIELDS", fields, "NEXT", expression).Replace(step)
+// CEL has no recursion, and checking the types of one deep expression takes a server many seconds. So each level has
+// its own variables. There, an entry is [] if it is the same on both sides, and [false] if it may not differ as it does.
+// Otherwise it is [old, new], and for a list also the names of the old and the new items.
+func declaredUnchanged() (variables []admission.Variable, condition string) {
+	const (
+		// Each yields what an entry has on each side: nothing, its value, or two items that share its name.
+		field = `e[1] in p[s] ? [p[s][e[1]]] : []`
+		item  = `[p[s + 2].indexOf(e[1])].map(i, i < 0 ? [] : i == p[s + 2].lastIndexOf(e[1]) ? [p[s][i]] : [p[s][i], p[s][p[s + 2].lastIndexOf(e[1])]])[0]`
+		found = `dyn(variables.declared[LEVEL].map(e, [PARENTS[int(e[0])]].map(p,
+  [dyn(e)] + [0, 1].map(s, size(p) < 2 ? dyn([]) : size(p) == 2 ? dyn(` + field + `) : dyn(` + item + `)))[0]))`
+		judged = `dyn(variables.foundLEVEL.map(f, f[1] == f[2] ? dyn([]) : size(f[0]) == 2 || size(f[1]) > 1 || size(f[2]) > 1 ? dyn([false]) :
+  dyn([[f[1], f[2]].map(v, size(v) == 0 || v[0] == null ? dyn([]) : v[0])].map(both, f[0][2] == "" ? dyn(both) :
+    dyn(both + [f[0][2].split(",")].map(keys, both.map(list, dyn(list.map(x, keys.map(k, string(dyn(x[?k].orValue("")))).join(",")))))[0]))[0])))`
+	)
+	levels := "string(" + metadataValue("oldObject", "annotations", marks.DeclaredAnnotation) + `).split(";")`
+	variables = []admission.Variable{{Name: "declared", Expression: "dyn(" + levels + `.filter(l, l != "").map(l, l.split(" ").map(e, e.split(">"))))`}}
+	parents, terms := "dyn([[dyn(oldObject), dyn(object)]])", make([]string, declaredDepth)
+	for i := range declaredDepth {
+		level := strconv.Itoa(i)
+		at := strings.NewReplacer("LEVEL", level, "PARENTS", parents)
+		variables = append(variables, admission.Variable{Name: "found" + level, Expression: at.Replace(found)}, admission.Variable{Name: "level" + level, Expression: at.Replace(judged)})
+		parents = "variables.level" + level
+		terms[i] = fmt.Sprintf("(size(variables.declared) <= %d || %s.all(e, size(e) != 1))", i, parents)
 	}
-	nodes := admission.Variable{Name: "declared", Expression: "string(" + metadataValue("oldObject", "annotations", marks.DeclaredAnnotation) + `).split(";")`}
-	return nodes, `variables.declared == [""] || [[dyn(["", "0"]), dyn([dyn(oldObject)]), dyn([dyn(object)])]].all(place, ` + expression + ")"
+	return variables, strings.Join(terms, " && ")
 }

@@ -58,8 +58,8 @@ func (s Settings) Lock(lock *v1alpha1.FieldLock, kind *shape.Kind) (Policy, erro
 		variables: []admission.Variable{
 			{Name: "scaling", Expression: `request.?subResource.orValue("") == "scale"`},
 			// Kubernetes must be able to finish a deletion, which for a Namespace changes its spec.
-			{Name: "bound", Expression: fmt.Sprintf("oldObject != null && %s && %s && !(has(oldObject.metadata.deletionTimestamp) && %s)",
-				c.binds(), selects(match.ObjectSelector, "oldObject"), s.isSystem())},
+			{Name: "bound", Expression: fmt.Sprintf("oldObject != null && %s && %s && !(has(oldObject.metadata.deletionTimestamp) && (%s))",
+				c.binds(), selects(match.ObjectSelector, "oldObject"), isPlatform)},
 		},
 		probeSalt: lock.Spec.Action,
 	}.denying()

@@ -61,8 +61,8 @@ func (s Settings) byLabel(rule *Rule) []Policy {
 	}
 	harmless := actsFor("oldObject") + " || " + isPreview + " || variables.unlocked || object != null && variables.marksUnchanged && variables.valuesUnchanged"
 	if rule.ReadsDeclared {
-		nodes, unchanged := declaredUnchanged()
-		d.variables = append(d.variables, nodes, admission.Variable{Name: "declaredUnchanged", Expression: unchanged})
+		levels, unchanged := declaredUnchanged()
+		d.variables = slices.Concat(d.variables, levels, []admission.Variable{{Name: "declaredUnchanged", Expression: unchanged}})
 		harmless += " && variables.declaredUnchanged"
 	}
 	subject := "this " + rule.Kind.Kind

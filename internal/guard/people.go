@@ -60,18 +60,15 @@ func (s Settings) isSelf() string {
 var isOpenShifts = fmt.Sprintf(`%s.startsWith(%s) && [request.operation.lowerAscii(), "patch"].exists(verb, authorizer.requestResource.namespace("").check(verb).allowed())`,
 	username, fieldpath.Literal("system:serviceaccount:"+openShiftNamespace+":"))
 
-// isSystem is true for Tenure, the platform's own controllers and nodes.
-func (s Settings) isSystem() string {
-	return "(" + strings.Join([]string{
-		s.isSelf(),
-		username + " in " + fieldpath.Literals([]string{controllerManager, "system:kube-scheduler", "system:apiserver"}),
-		isOneOf([]v1alpha1.Subject{{Kind: "Group", Name: "system:nodes"}}),
-		fmt.Sprintf("%[1]s.startsWith(%s) && %[1]s.substring(%[3]d) in %s", username, fieldpath.Literal(systemAccounts), len(systemAccounts), fieldpath.Literals(controllers)),
-		isOpenShifts,
-	}, " || ") + ")"
-}
+// isPlatform is true for the platform's own controllers and nodes.
+var isPlatform = strings.Join([]string{
+	username + " in " + fieldpath.Literals([]string{controllerManager, "system:kube-scheduler", "system:apiserver"}),
+	isOneOf([]v1alpha1.Subject{{Kind: "Group", Name: "system:nodes"}}),
+	fmt.Sprintf("%[1]s.startsWith(%s) && %[1]s.substring(%[3]d) in %s", username, fieldpath.Literal(systemAccounts), len(systemAccounts), fieldpath.Literals(controllers)),
+	isOpenShifts,
+}, " || ")
 
-func (s Settings) notSystem() string { return "!" + s.isSystem() }
+func (s Settings) notSystem() string { return "!(" + s.isSelf() + " || " + isPlatform + ")" }
 
 // isExempt is true for the given subjects and for whoever may override.
 func (s Settings) isExempt(subjects []v1alpha1.Subject, alsoNever ...v1alpha1.Subject) string {

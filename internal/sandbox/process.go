@@ -26,7 +26,7 @@ type Process struct {
 	ready   chan struct{}
 }
 
-// Start runs a command and waits until it prints a text.
+// Start runs a command and waits until it prints a text, if one is given.
 func Start(ctx context.Context, awaited, program string, args ...string) (*Process, error) {
 	p := &Process{cmd: exec.Command(program, args...), exited: make(chan struct{}), awaited: awaited, ready: make(chan struct{})} //nolint:noctx // It outlives the wait.
 	p.cmd.Stdout, p.cmd.Stderr = p, p
@@ -38,6 +38,9 @@ func Start(ctx context.Context, awaited, program string, args ...string) (*Proce
 		_ = p.cmd.Wait() // Stop reads the outcome.
 		close(p.exited)
 	}()
+	if awaited == "" {
+		return p, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	select {

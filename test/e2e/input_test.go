@@ -138,7 +138,7 @@ spec:
 	s.contains(problems[1].Message, "ValidatingAdmissionPolicy '@'")
 	s.contains(problems[2].Message, "stringData.k")
 	s.eventually(func() error {
-		events := s.kubectl("", "events --for placement/@ -o yaml")
+		events := s.kubectl("", "events -n tenure-system --for placement/@ -o yaml")
 		if leaks(events) || !strings.Contains(events, "Invalid") {
 			return fmt.Errorf("events: %s", events)
 		}

@@ -18,6 +18,7 @@ import (
 const (
 	thePlacement = "placements.tenure.dev @"
 	ownerLabel   = `metadata.labels["tenure.dev/owner"]`
+	guardLabel   = `metadata.labels["tenure.dev/guard"]`
 	ownerRef     = `metadata.annotations["tenure.dev/owner-ref"]`
 	origin       = `metadata.annotations["tenure.dev/origin"]`
 )

@@ -26,7 +26,7 @@ func TestPlacesIntoEverySelectedNamespaceWithOneRequestEach(t *testing.T) {
 	}
 	s.contains(s.kubectl("", "get tplace @"), "READY", "DESIRED", "True", "Synced")
 	s.eventually(func() error {
-		if events := s.kubectl("", "events --for placement/@"); !strings.Contains(events, "Created ConfigMap") {
+		if events := s.kubectl("", "events -n tenure-system --for placement/@"); !strings.Contains(events, "Created ConfigMap") {
 			return fmt.Errorf("events: %s", events)
 		}
 		return nil

@@ -179,6 +179,16 @@ func (s *scene) eventually(check func() error) {
 	}
 }
 
+func (s *scene) until(what string, holds func() bool) {
+	s.Helper()
+	s.eventually(func() error {
+		if !holds() {
+			return errors.New("waiting until " + what)
+		}
+		return nil
+	})
+}
+
 // namespaces makes @-NAME, labelled test=@, with the user @-alice as its admin.
 func (s *scene) namespaces(names ...string) {
 	s.Helper()

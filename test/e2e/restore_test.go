@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// backUp copies a cluster's etcd. The result puts the copy back, as a restore from a snapshot does.
+func (s *scene) backUp() (restore func()) {
+	data, backup := s.cluster.File("etcd"), filepath.Join(s.TempDir(), "etcd")
+	whileStopped := func(work func() error) {
+		s.cluster.Stop()
+		s.must(errors.Join(work(), s.cluster.Start(s.Context())))
+	}
+	whileStopped(func() error { return os.CopyFS(backup, os.DirFS(data)) })
+	return func() {
+		whileStopped(func() error { return errors.Join(os.RemoveAll(data), os.CopyFS(data, os.DirFS(backup))) })
+	}
+}
+
+func TestRestoredHubIsListedAgainAndItsOrphansCanBeReleased(t *testing.T) {
+	hub := private(t, "--no-controllers")
+	hub.namespaces("a")
+	member := hub.newMember("eu", "--no-controllers")
+	hub.startTenure()
+	hub.register("eu", hub.read(member.cluster.OperatorKubeconfig()))
+	const (
+		c    = "configmaps @-a/c"
+		both = `targets: {clusters: {names: [hub, eu]}, namespaces: {selector: {matchLabels: {test: "@"}}}}`
+	)
+	hub.place(both, objects(configMap("c", "k: one")))
+	restore := hub.backUp()
+	for i := range 100 {
+		hub.apply(in("a", configMap("filler", fmt.Sprint("k: v", i))))
+	}
+	hub.place(both, objects(configMap("c", "k: two"), secret("later", "stringData: {k: SECRET}")))
+	hub.apply(placement("later", allMembers, objects(configMap("later", ""))))
+	hub.ready("placements.tenure.dev later")
+	restore()
+
+	// This is the generation that "two" had.
+	hub.declare(both, objects(configMap("c", "k: three")))
+	hub.await(c, "data.k", "three")
+	member.await(c, "data.k", "three")
+	hub.patch(c, `{data: {k: edited}}`)
+	hub.await(c, "data.k", "three")
+	hub.ready(thePlacement)
+
+	defer member.sameObjects("configmaps @-a/later", "secrets @-a/later")()
+	defer member.untouched(c)()
+	hub.contains(hub.tenure("status"), "ConfigMap @-a/later", "Placement/later", "Secret @-a/later", "2 guarded objects", "tenure orphans --release")
+	_, err := hub.tryTenure("orphans --release")
+	hub.fails(err, "nothing was changed")
+	hub.contains(hub.tenure("orphans --release --yes"), "Released 2 objects")
+	member.as("@-alice").patch("configmaps @-a/later", `{data: {k: mine}}`)
+	hub.contains(hub.tenure("orphans"), "No orphan")
+}

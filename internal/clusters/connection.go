@@ -36,6 +36,7 @@ type Connection struct {
 	client *http.Client
 	// listsOnly is set once the server has shown that it does not stream lists.
 	listsOnly atomic.Bool
+	currency  currency
 }
 
 // Connect makes the clients. They have no rate limit of their own: the engine's workers bound

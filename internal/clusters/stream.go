@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http/httptrace"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,9 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
+
+	"github.com/tenure/tenure/api/v1alpha1"
 )
 
 // streamPatience is how long a streamed list may be silent before it counts as one that will never end.
@@ -37,6 +41,8 @@ type stream struct {
 	socket  string
 	ends    time.Time
 	failing bool
+	// ofOwners marks a stream of Tenure's own resources. The connection's currency guards hasRun.
+	ofOwners, hasRun bool
 }
 
 // listing is called before each list. No resourceVersion means a consistent read, also of a server that has gone back in time.
@@ -67,12 +73,22 @@ func (s *stream) watch(ctx context.Context, options metav1.ListOptions) (watch.I
 		events.Stop()
 		return endedBy(apierrors.NewResourceExpired("the connection was lost")), nil
 	case streamsList:
-		return s.untilListed(events), nil
+		events = s.untilListed(events)
+	default:
+		s.caughtUp(previous == "")
 	}
-	return events, nil
+	ends := s.ends
+	return noticingStop{events, sync.OnceFunc(func() {
+		if time.Now().Before(ends) {
+			s.fellBehind(ctx)
+		}
+	})}, nil
 }
 
 func (s *stream) failed(ctx context.Context, err error, streamsList bool) error {
+	if s.fellBehind(ctx); apierrors.IsNotFound(err) {
+		s.caughtUp(false)
+	}
 	// An old server refuses to stream a list, and a kind may just have gone.
 	isExpected := streamsList && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) || apierrors.IsNotFound(err) || apierrors.IsResourceExpired(err)
 	if WatchFailed != nil && ctx.Err() == nil && !isExpected {
@@ -119,6 +135,7 @@ func (s *stream) untilListed(from watch.Interface) watch.Interface {
 				if object, err := meta.Accessor(event.Object); err == nil && object.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true" {
 					listed = true
 					silence.Stop()
+					s.caughtUp(true)
 				}
 			// Changes come only after the end of a list.
 			default:
@@ -138,12 +155,21 @@ func (s *stream) untilListed(from watch.Interface) watch.Interface {
 // ListWatch follows a kind for an informer. Decode turns each object into one of the informer's type.
 func (c *Connection) ListWatch(resource schema.GroupVersionResource, decode func([]byte) runtime.Object) *cache.ListWatch {
 	objects := c.resource(resource)
-	s := &stream{connection: c, resource: resource.Resource, start: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	s := &stream{connection: c, resource: resource.Resource, ofOwners: true, start: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		return objects.watchAs(ctx, options, func(object *Encoded) runtime.Object { return decode(object.json) })
 	}}
 	return &cache.ListWatch{WatchFuncWithContext: s.watch, ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		s.listing(&options)
-		return listPage(ctx, objects.list, options, func(object runtime.Object) (runtime.Object, error) { return decode(object.(*Encoded).json), nil })
+		var page runtime.Object
+		// An informer that is told of an outage sleeps for up to a minute, and all writes would wait for it.
+		err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (_ bool, err error) {
+			page, err = listPage(ctx, objects.list, options, func(object runtime.Object) (runtime.Object, error) { return decode(object.(*Encoded).json), nil })
+			if err != nil && options.Continue == "" && ReasonFor(err) == v1alpha1.ReasonUnreachable && !apierrors.IsNotFound(err) {
+				return false, nil
+			}
+			return true, err
+		})
+		return page, err
 	}}
 }
 

@@ -28,10 +28,10 @@ const (
 
 // job brings one object in line. It works on a snapshot of its slot and holds no lock.
 type job struct {
-	cluster *Cluster
-	owner   *owner
-	slot    *slot
-	epoch   int
+	cluster      *Cluster
+	owner        *owner
+	slot         *slot
+	epoch, round int
 
 	intent              *Intent
 	key                 desired.Key

@@ -39,9 +39,13 @@ func (c *Cluster) begin(t task) *job {
 	if !o.needsJob(s, view) {
 		return nil
 	}
+	if !c.Connection.IsCurrent() {
+		c.queue.AddAfter(t, firstRetry)
+		return nil
+	}
 	s.running = true
 	j := &job{
-		cluster: c, owner: o, slot: s, epoch: s.epoch, intent: o.intent, key: s.key, want: s.want, rule: s.rule,
+		cluster: c, owner: o, slot: s, epoch: s.epoch, round: o.round, intent: o.intent, key: s.key, want: s.want, rule: s.rule,
 		memory: s.memory, view: view, policy: o.policy(s), haltedBy: o.haltedBy, wasWanted: s.wasWanted, jobRun: o.runOf(s),
 	}
 	if s.want == nil {
@@ -157,7 +161,13 @@ func (c *Cluster) finish(j *job, result outcome) {
 		o.noteRun(j.jobRun)
 	}
 	if s.epoch != j.epoch {
-		s.uid = j.uid
+		// It has had a try at all that was wanted when the job began, so it holds up no removal that was due by then.
+		if s.uid = j.uid; s.want != nil && j.want != nil && s.round <= j.round && j.round < o.round {
+			o.count(s, -1)
+			s.round = j.round + 1
+			o.count(s, +1)
+			o.unpark()
+		}
 		return
 	}
 	if s.memory = j.memory; j.change != nil {

@@ -118,10 +118,13 @@ func TestWhatIsInUseOutlastsADeletionWhileTenureIsStopped(t *testing.T) {
 	tenure := s.startTenure()
 	s.apply(blueprint("@", resources(`id: c, template: `+configMap("c", ""))))
 	s.await(theBlueprint, "metadata.finalizers", `["tenure.dev/objects"]`)
+	s.until("the policy is there", func() bool { return strings.Count(s.guardPolicies(), "tenure-cluster-versions") == 2 })
 	s.must(stopCleanly(tenure))
 	s.apply(clusterVersion("v1.37.2"))
 	s.apply(virtualCluster(""))
-	s.fails(s.tryDelete("clusterversions.tenure.dev @"), "may be in use")
+	s.until("it is refused", func() bool {
+		return strings.Contains(fmt.Sprint(s.tryDelete("clusterversions.tenure.dev @", client.DryRunAll)), "may be in use")
+	})
 	s.remove(theVirtualCluster)
 
 	// Its count of users is still 0.

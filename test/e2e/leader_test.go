@@ -1,5 +1,3 @@
-//go:build unix
-
 package e2e
 
 import (
@@ -94,7 +92,7 @@ func TestMembersAreRepairedWithoutTheHubOnlyIfNoOtherCanLead(t *testing.T) {
 	leader, err := launch(hub.Context(), proxy.kubeconfig, "--leader-elect")
 	hub.must(err)
 	defer leader.Kill()
-	hub.register("eu", hub.read(member.cluster.OperatorKubeconfig()))
+	hub.enlist("eu", hub.read(member.cluster.OperatorKubeconfig()))
 	hub.place(allMembers, objects(configMap("c", "k: v")))
 	cutOff := func() {
 		proxy.answer(func(*http.Request) bool { return true }, withStatus(http.StatusServiceUnavailable))

@@ -88,7 +88,7 @@ func TestTwoRenamesKeepTheObjectsOfAHeldCluster(t *testing.T) {
 	hub.namespaces("a")
 	prod := hub.newMember("prod", "--no-controllers")
 	tenure := hub.startTenure()
-	hub.register("prod", hub.read(prod.cluster.OperatorKubeconfig()))
+	hub.enlist("prod", hub.read(prod.cluster.OperatorKubeconfig()))
 	const (
 		c      = "configmaps @-a/c"
 		both   = `targets: {clusters: {names: [hub, prod]}, namespaces: {selector: {matchLabels: {test: "@"}}}}`

@@ -62,6 +62,13 @@ func (s *scene) register(name string, kubeconfig []byte) {
 		name, base64.StdEncoding.EncodeToString(kubeconfig)))
 }
 
+// enlist registers a member, and waits until owners see it.
+func (s *scene) enlist(name string, kubeconfig []byte) {
+	s.Helper()
+	s.register(name, kubeconfig)
+	s.await(memberResource+name, readyReason, "Connected")
+}
+
 func (s *scene) read(file string) []byte {
 	content, err := os.ReadFile(file)
 	s.must(err)

@@ -130,7 +130,7 @@ func TestJoinThroughAProxyWithItsOwnTokens(t *testing.T) {
 	hub.fails(err, "refuses the token", "nothing was stored", "apply a MemberCluster")
 	hub.expectAbsent("secrets tenure-system/member-eu")
 
-	hub.register("eu", []byte(kubeconfig))
+	hub.enlist("eu", []byte(kubeconfig))
 	hub.place(allMembers, objects(configMap("c", "k: v")))
 	member.expect("configmaps @-a/c", "data.k", "v")
 	hub.tenure("leave eu")
@@ -141,7 +141,7 @@ func TestLeaveAndUninstallFinishPastADeadConversionWebhook(t *testing.T) {
 	hub.namespaces("a")
 	member := hub.newMember("eu", "--no-controllers")
 	tenure := hub.startTenure()
-	hub.register("eu", hub.read(member.cluster.OperatorKubeconfig()))
+	hub.enlist("eu", hub.read(member.cluster.OperatorKubeconfig()))
 	for _, s := range []*scene{hub, member} {
 		s.apply(widgets)
 		s.stub(theWidget)
@@ -203,7 +203,7 @@ func TestMembersCachesOutliveABlip(t *testing.T) {
 	member := hub.newMember("eu", "--no-controllers")
 	proxy := member.startProxy()
 	hub.startTenure()
-	hub.register("eu", hub.read(proxy.kubeconfig))
+	hub.enlist("eu", hub.read(proxy.kubeconfig))
 	hub.place(allMembers, objects(configMap("c", "k: one")))
 	var failing atomic.Bool
 	var lists atomic.Int32

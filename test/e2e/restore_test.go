@@ -26,12 +26,13 @@ func TestRestoredHubIsListedAgainAndItsOrphansCanBeReleased(t *testing.T) {
 	hub.namespaces("a")
 	member := hub.newMember("eu", "--no-controllers")
 	hub.startTenure()
-	hub.register("eu", hub.read(member.cluster.OperatorKubeconfig()))
+	hub.enlist("eu", hub.read(member.cluster.OperatorKubeconfig()))
 	const (
 		c    = "configmaps @-a/c"
 		both = `targets: {clusters: {names: [hub, eu]}, namespaces: {selector: {matchLabels: {test: "@"}}}}`
 	)
-	hub.place(both, objects(configMap("c", "k: one")))
+	hub.place(both, objects(configMap("c", "k: one"), configMap("dropped", "")))
+	defer hub.sameObjects("configmaps @-a/dropped")()
 	restore := hub.backUp()
 	for i := range 100 {
 		hub.apply(in("a", configMap("filler", fmt.Sprint("k: v", i))))
@@ -42,7 +43,7 @@ func TestRestoredHubIsListedAgainAndItsOrphansCanBeReleased(t *testing.T) {
 	restore()
 
 	// This is the generation that "two" had.
-	hub.declare(both, objects(configMap("c", "k: three")))
+	hub.declare(both, objects(configMap("c", "k: three"), configMap("dropped", "")))
 	hub.await(c, "data.k", "three")
 	member.await(c, "data.k", "three")
 	hub.patch(c, `{data: {k: edited}}`)

@@ -7,214 +7,217 @@ import (
 	mathrand "math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/catalog"
 	"github.com/tenure/tenure/internal/marks"
 )
 
-const soakOwners, soakNamespaces, soakNames = 3, 6, 3
+const soakPlacements, soakNamespaces, soakNames = 3, 4, 3
 
-// model is what the test has declared. What should be on the cluster follows from it alone.
+// The last cluster is also the last stage. Only it has strangers' objects, whose problems would hold a rollout.
+var soakClusters = []string{"hub", "m0", "m1"}
+
+// spot is where an object is. Its reference is as a scene reads it.
+type spot struct{ cluster, reference string }
+
+type content = map[string]string
+
+// model is what the test has declared. What should be on the clusters follows from it alone.
 type model struct {
 	// groups has the label of each namespace that exists.
-	groups  map[string]string
+	groups map[spot]string
+	// owners are keyed by a slot, which outlasts renames.
 	owners  map[string]modelOwner
 	sources map[string]string
 	// unowned has the resourceVersion of each object that Tenure must never write.
-	unowned map[string]string
+	unowned map[spot]string
 }
 
 type modelOwner struct {
-	group      string
-	configMaps map[string]map[string]string
-	copies     bool
+	resource, namespace, name string
+	// earlier are the names that a Placement had, and replaces those that it lists.
+	earlier, replaces []string
+	// fixed are the objects that it has wherever the namespaces are.
+	fixed map[spot]content
+	// perNamespace go, by resource and name, to each namespace of the group on the clusters.
+	perNamespace map[[2]string]content
+	group        string
+	clusters     []string
+	copies       bool
+	limited      bool
+	// valid is its manifest. Invalid, if set, is a merge patch that breaks it, and mend one that undoes that.
+	valid         func(name string, replaces []string) string
+	invalid, mend string
+	broken        bool
 }
 
-// wanted returns the data of each object, by its reference.
-func (m *model) wanted() map[string]map[string]string {
-	all := map[string]map[string]string{}
-	for name, owner := range m.owners {
-		for namespace, group := range m.groups {
-			if group != owner.group {
-				continue
+func (o modelOwner) reference() string {
+	return o.resource + ".tenure.dev " + strings.TrimPrefix(o.namespace+"/"+o.name, "/")
+}
+
+func (m model) clone() model {
+	return model{maps.Clone(m.groups), maps.Clone(m.owners), maps.Clone(m.sources), maps.Clone(m.unowned)}
+}
+
+func (m model) wantedBy(slot string) map[spot]content {
+	owner, all := m.owners[slot], map[spot]content{}
+	maps.Copy(all, owner.fixed)
+	for namespace, group := range m.groups {
+		if group != owner.group || !slices.Contains(owner.clusters, namespace.cluster) {
+			continue
+		}
+		for object, data := range owner.perNamespace {
+			if at := (spot{namespace.cluster, object[0] + " " + namespace.reference + "/" + object[1]}); m.unowned[at] == "" {
+				all[at] = data
 			}
-			for configMap, data := range owner.configMaps {
-				if reference := "configmaps " + namespace + "/" + configMap; m.unowned[reference] == "" {
-					all[reference] = data
-				}
-			}
-			if owner.copies {
-				all["secrets "+namespace+"/"+name] = map[string]string{"k": m.sources[name]}
-			}
+		}
+		if owner.copies {
+			all[spot{namespace.cluster, "secrets " + namespace.reference + "/" + slot}] = content{"k": m.sources[slot]}
 		}
 	}
 	return all
 }
 
-// soak edits a cluster and its model alike.
+func (m model) wanted() map[spot]content {
+	all := map[spot]content{}
+	for slot := range m.owners {
+		maps.Copy(all, m.wantedBy(slot))
+	}
+	return all
+}
+
+// soak edits clusters and their model alike.
 type soak struct {
 	*scene
 	model
+	at     map[string]*scene
 	random *mathrand.Rand
 	// steady has the UID of each object that has been wanted, and not deleted by the test, since the last check.
-	steady map[string]types.UID
+	steady map[spot]types.UID
+	named  int
 }
 
-func (s *soak) pick(prefix string, count int) string { return fmt.Sprint(prefix, s.random.IntN(count)) }
-
-func (s *soak) edit() {
-	[]func(){s.editOwner, s.editOwner, s.deleteOwner, s.editNamespace, s.editNamespace, s.deleteNamespace, s.editSource, s.editCopy, s.editCopy}[s.random.IntN(9)]()
-	wanted := s.wanted()
-	maps.DeleteFunc(s.steady, func(reference string, _ types.UID) bool { return wanted[reference] == nil })
-}
-
-func (s *soak) editOwner() {
-	name := s.pick("p", soakOwners)
-	// One that is still being deleted cannot be made again yet.
-	if _, declared := s.owners[name]; !declared && s.find("placements.tenure.dev "+name) != nil {
-		return
-	}
-	owner := modelOwner{group: s.pick("g", 2), configMaps: map[string]map[string]string{}, copies: s.random.IntN(2) == 0}
-	var manifests []string
-	for i := range soakNames {
-		if s.random.IntN(4) > 0 {
-			configMapName, key, value := fmt.Sprint(name, "-c", i), s.pick("k", 2), s.pick("v", 3)
-			owner.configMaps[configMapName], manifests = map[string]string{"k": value, key: value}, append(manifests, configMap(configMapName, "k: "+value+", "+key+": "+value))
+// live returns the content and UID of every object that the model speaks of.
+func (s *soak) live() (data map[spot]content, uids map[spot]types.UID, err error) {
+	data, uids = map[spot]content{}, map[spot]types.UID{}
+	for name, cluster := range s.at {
+		var configMaps corev1.ConfigMapList
+		var secrets corev1.SecretList
+		policies := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicyList"}}
+		for _, list := range []client.ObjectList{&configMaps, &secrets, policies} {
+			err = errors.Join(err, cluster.client.List(s.Context(), list, client.HasLabels{marks.OwnerLabel}))
 		}
-	}
-	fields := []string{"targets: {namespaces: {selector: {matchLabels: {group: " + owner.group + "}}}}", objects(manifests...)}
-	if owner.copies {
-		fields = append(fields, "copy: [{apiVersion: v1, kind: Secret, namespace: default, name: "+name+"}]")
-	}
-	s.apply(placement(name, fields...))
-	s.owners[name] = owner
-}
-
-func (s *soak) deleteOwner() {
-	name := s.pick("p", soakOwners)
-	s.must(client.IgnoreNotFound(s.tryDelete("placements.tenure.dev " + name)))
-	delete(s.owners, name)
-}
-
-// editNamespace gives a new one a stranger's object under a name that an owner wants, before any owner selects it.
-func (s *soak) editNamespace() {
-	name, group := s.pick("n", soakNamespaces), s.pick("g", 3)
-	if s.groups[name] == "" {
-		s.create(`{apiVersion: v1, kind: Namespace, metadata: {name: ` + name + `}}`)
-		stranger := s.pick("p", soakOwners) + s.pick("-c", soakNames)
-		s.create(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: %s}, data: {k0: mine}}`, stranger, name))
-		s.noteUnowned("configmaps " + name + "/" + stranger)
-	}
-	s.patch("namespaces "+name, `{metadata: {labels: {group: `+group+`}}}`)
-	s.groups[name] = group
-}
-
-func (s *soak) noteUnowned(reference string) {
-	s.unowned[reference] = s.value(reference, "metadata.resourceVersion")
-}
-
-// deleteNamespace does the namespace controller's work, which would take seconds.
-func (s *soak) deleteNamespace() {
-	name := s.pick("n", soakNamespaces)
-	if s.groups[name] == "" {
-		return
-	}
-	s.must(s.tryDelete("namespaces " + name))
-	s.eventually(func() error {
-		if err := s.client.Create(s.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "late", Namespace: name}}, client.DryRunAll); err == nil {
-			return errors.New("the namespace still takes objects")
+		note := func(reference string, uid types.UID, held content) {
+			data[spot{name, reference}], uids[spot{name, reference}] = held, uid
 		}
-		return errors.Join(s.client.DeleteAllOf(s.Context(), &corev1.ConfigMap{}, client.InNamespace(name)), s.client.DeleteAllOf(s.Context(), &corev1.Secret{}, client.InNamespace(name)))
-	})
-	namespace := s.find("namespaces " + name)
-	delete(namespace.Object, "spec")
-	s.must(s.client.SubResource("finalize").Update(s.Context(), namespace))
-	s.awaitGone("namespaces " + name)
-	delete(s.groups, name)
-	maps.DeleteFunc(s.unowned, func(reference, _ string) bool { return strings.Contains(reference, " "+name+"/") })
-}
-
-func (s *soak) editSource() { s.setSource(s.pick("p", soakOwners)) }
-
-func (s *soak) setSource(name string) {
-	s.sources[name] = s.pick("s", 1000)
-	s.apply(fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: %s, namespace: default}, stringData: {k: %s, also: "SECRET"}}`, name, s.sources[name]))
-	s.noteUnowned("secrets default/" + name)
-}
-
-// editCopy is a cluster admin's doing, so the guard lets it through.
-func (s *soak) editCopy() {
-	wanted := s.wanted()
-	if len(wanted) == 0 {
-		return
-	}
-	reference := slices.Sorted(maps.Keys(wanted))[s.random.IntN(len(wanted))]
-	// The key is one that is never dropped. An edit makes a field the admin's, so dropping it before its repair would rightly leave it.
-	if s.random.IntN(2) == 0 {
-		s.must(client.IgnoreNotFound(s.tryPatch(reference, `{data: {k: ZWRpdGVk}}`)))
-		return
-	}
-	s.must(client.IgnoreNotFound(s.tryDelete(reference)))
-	delete(s.steady, reference)
-}
-
-// live returns the data and UID of every object that has an owner label.
-func (s *soak) live() (data map[string]map[string]string, uids map[string]types.UID, err error) {
-	data, uids = map[string]map[string]string{}, map[string]types.UID{}
-	var configMaps corev1.ConfigMapList
-	var secrets corev1.SecretList
-	owned := client.HasLabels{marks.OwnerLabel}
-	err = errors.Join(s.client.List(s.Context(), &configMaps, owned), s.client.List(s.Context(), &secrets, owned))
-	for _, object := range configMaps.Items {
-		reference := "configmaps " + object.Namespace + "/" + object.Name
-		data[reference], uids[reference] = object.Data, object.UID
-	}
-	for _, object := range secrets.Items {
-		reference := "secrets " + object.Namespace + "/" + object.Name
-		data[reference], uids[reference] = map[string]string{"k": string(object.Data["k"])}, object.UID
+		for _, object := range configMaps.Items {
+			note("configmaps "+object.Namespace+"/"+object.Name, object.UID, object.Data)
+		}
+		for _, object := range secrets.Items {
+			if ownerKind(&object) == "Placement" {
+				note("secrets "+object.Namespace+"/"+object.Name, object.UID, content{"k": string(object.Data["k"])})
+			} else if object.Name == "credentials" {
+				note("the virtual cluster's keys", object.UID, content{})
+			}
+		}
+		for _, object := range policies.Items {
+			if ownerKind(&object) == "Bundle" {
+				note("validatingadmissionpolicies "+object.Name, object.UID, content{})
+			} else if ownerKind(&object) == "FieldLock" {
+				note("the lock's policy", object.UID, content{})
+			}
+		}
 	}
 	return data, uids, err
 }
 
-// check waits until the cluster is the model: nothing missing, wrong or stranded, and no owner half done.
-func (s *soak) check() {
-	var uids map[string]types.UID
-	s.eventually(func() error {
-		data, found, err := s.live()
-		var owners v1alpha1.PlacementList
-		if uids, err = found, errors.Join(err, s.client.List(s.Context(), &owners)); err != nil {
-			return err
-		}
-		if difference := gocmp.Diff(s.wanted(), data); difference != "" || len(owners.Items) != len(s.owners) {
-			return fmt.Errorf("%d owners, want %d; -wanted +live:\n%s\n%+v", len(owners.Items), len(s.owners), difference, owners.Items)
-		}
-		synced := 0
-		for _, owner := range owners.Items {
-			status := owner.Status
-			if status.ObservedGeneration != owner.Generation || isTrue(&status, v1alpha1.ConditionReconciling) ||
-				slices.ContainsFunc(status.Problems, func(problem v1alpha1.Problem) bool { return problem.Reason != v1alpha1.ReasonNotTakenOver }) {
-				return fmt.Errorf("%s has the status %+v", owner.Name, status)
+func ownerKind(object metav1.Object) string {
+	return marks.ParseOwner(object.GetAnnotations()[marks.OwnerAnnotation]).Kind
+}
+
+// settled approves all that waits, and says which owner is half done.
+func (s *soak) settled() (placed int, err error) {
+	count := 0
+	for _, kind := range catalog.Owners() {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind.ListKind))
+		err = errors.Join(err, s.client.List(s.Context(), list))
+		for _, object := range list.Items {
+			count++
+			var stored struct{ Status v1alpha1.OwnerStatus }
+			s.must(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stored))
+			status := &stored.Status
+			for _, approval := range status.Approvals {
+				if given := object.GetAnnotations()[v1alpha1.ApprovedAnnotation]; given != approval.ID {
+					_ = s.client.Patch(s.Context(), object.DeepCopy(), s.rawPatch(`{metadata: {annotations: {`+v1alpha1.ApprovedAnnotation+`: `+approval.ID+`}}}`)) // It may just have gone.
+					break
+				}
 			}
-			synced += int(status.Summary.Synced)
+			// A virtual cluster has no node to run on here.
+			if status.ObservedGeneration != object.GetGeneration() || isTrue(status, v1alpha1.ConditionReconciling) && kind.Kind != "VirtualCluster" ||
+				slices.ContainsFunc(status.Problems, func(problem v1alpha1.Problem) bool { return problem.Reason != v1alpha1.ReasonNotTakenOver }) {
+				text, _ := json.Marshal(status)
+				err = errors.Join(err, fmt.Errorf("%s %s has the status %s", kind.Kind, object.GetName(), text))
+			} else if kind.Kind == "Placement" {
+				placed += int(status.Summary.Synced)
+			}
 		}
-		if synced != len(data) {
-			return fmt.Errorf("status counts %d objects, and there are %d", synced, len(data))
+	}
+	if count != len(s.owners) {
+		err = errors.Join(err, fmt.Errorf("%d owners, want %d", count, len(s.owners)))
+	}
+	return placed, err
+}
+
+// check waits until the clusters are the model: nothing missing, wrong or stranded, and no owner half done.
+func (s *soak) check(meanwhile func()) {
+	placements := 0
+	for slot, owner := range s.owners {
+		if owner.broken {
+			s.patch(owner.reference(), owner.mend)
+			owner.broken = false
+			s.owners[slot] = owner
 		}
-		return nil
+		if owner.resource == "placements" {
+			placements += len(s.wantedBy(slot))
+		}
+	}
+	var uids map[spot]types.UID
+	s.eventually(func() error {
+		time.Sleep(100 * time.Millisecond) // Listing three clusters without a pause would starve the controller.
+		meanwhile()
+		placed, unsettled := s.settled()
+		data, found, err := s.live()
+		if difference := gocmp.Diff(s.wanted(), data, gocmp.AllowUnexported(spot{})); difference != "" {
+			err = errors.Join(err, fmt.Errorf("-wanted +live:\n%s", difference))
+		} else if unsettled == nil && placed != placements {
+			err = fmt.Errorf("the Placements count %d objects, and have %d", placed, placements)
+		}
+		uids = found
+		return errors.Join(err, unsettled)
 	})
-	for reference, version := range s.unowned {
-		s.expect(reference, "metadata.resourceVersion", version)
+	for at, version := range s.unowned {
+		s.at[at.cluster].expect(at.reference, "metadata.resourceVersion", version)
 	}
-	for reference, uid := range s.steady {
-		if uids[reference] != uid {
-			s.Errorf("%s was wanted throughout, and was deleted", reference)
+	s.expectUIDs(s.steady, uids, "was wanted throughout")
+	s.steady = uids
+}
+
+func (s *soak) expectUIDs(want, have map[spot]types.UID, why string) {
+	for at, uid := range want {
+		if have[at] != uid {
+			s.Errorf("%v %s, and was deleted", at, why)
 		}
 	}
-	s.steady = uids
 }

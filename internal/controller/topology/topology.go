@@ -64,7 +64,7 @@ func (p *planner) Plan(ctx context.Context, topology *v1alpha1.Topology, cluster
 		WatchHealth: true, RemoveLast: true, Tenant: "namespace " + topology.Namespace,
 	}
 	plan := &owner.Plan{
-		Revision: intent.Revision, Intent: func(fleet.Cluster) engine.Intent { return intent },
+		Intent:   func(fleet.Cluster) engine.Intent { return intent },
 		NoPolicy: fmt.Sprintf("It is in the Blueprint %s, which is missing or unreadable.", topology.Spec.Blueprint),
 	}
 	if entry != nil && entry.Removal != nil {

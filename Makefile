@@ -5,11 +5,9 @@ COMPAT_VERSIONS ?= 1.30.3 1.34.3
 # These differ from the others only in what they do with admission policies and CRDs.
 BUNDLE_VERSIONS ?= 1.31.4 1.33.4
 GO_TEST_FLAGS ?=
-# Of the tests that start clusters of their own, those that the old servers run.
-COMPAT_PRIVATE ?= TestBundle
-RACE_TESTS ?= RandomFaults|Unlock|OwnerServes|PlanOfEvery
 SOAK_ROUNDS ?= 200
 SOAK_SEED ?= 1
+FUZZ_TIME ?= 5m
 # The test node's kubelet, scheduler and proxy are this release's.
 NODE_VERSION := 1.34.3
 RELEASE := $(shell awk '$$1 == "appVersion:" {print $$2}' charts/tenure/Chart.yaml)
@@ -28,7 +26,7 @@ LDFLAGS = -s -w -X github.com/tenure/tenure/internal/cli.version=$(VERSIO
 SANDBOX_LDFLAGS := -s -w $(foreach package,k8s.io/component-base/version k8s.io/client-go/pkg/version, \
 	-X $(package).gitVersion=$(KUBERNETES) -X $(package).gitMajor=1 -X $(package).gitMinor=$(word 2,$(subst ., ,$(KUBERNETES))))
 
-.PHONY: build demo up install image release test test-race test-compat test-node test-ui soak bench bench-node generate check-generated lint vet clean bin/tenure bin/tenure-race
+.PHONY: build demo up install image release test test-race test-compat test-node test-ui test-tools soak fuzz bench bench-node generate check-generated lint vet clean bin/tenure bin/tenure-race
 
 build: bin/tenure bin/tenure-sandbox
 
@@ -77,14 +75,14 @@ bin/tenure-race:
 	CGO_ENABLED=1 go build -race -gcflags='all=-N -l -dwarf=false' -o $@ ./cmd/tenure
 
 test-race: bin/tenure-sandbox bin/tenure-race
-	TENURE_CONTROLLER=$(CURDIR)/bin/tenure-race go test -vet=off -count=1 -timeout 20m -run '$(RACE_TESTS)' $(GO_TEST_FLAGS) ./test/e2e
+	TENURE_CONTROLLER=$(CURDIR)/bin/tenure-race go test -vet=off -count=1 -timeout 20m $(GO_TEST_FLAGS) ./test/e2e
 
 test-compat: $(COMPAT_VERSIONS:%=test-compat-%) $(BUNDLE_VERSIONS:%=test-compat-%)
 
 $(BUNDLE_VERSIONS:%=test-compat-%): GO_TEST_FLAGS = -run TestBundle
 
 test-compat-%: build bin/kubernetes-%/bin/kube-apiserver
-	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$*/bin go test -vet=off -count=1 -timeout 20m -skip 'TestSandbox|TestLocksAgree|TestScripts|TestEvery|TestPlan' $(GO_TEST_FLAGS) ./test/e2e -private '$(COMPAT_PRIVATE)'
+	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$*/bin go test -vet=off -count=1 -timeout 20m $(GO_TEST_FLAGS) ./test/e2e
 
 .PRECIOUS: bin/kubernetes-%/bin/kube-apiserver
 bin/kubernetes-%/bin/kube-apiserver:
@@ -97,6 +95,18 @@ test-node bench-node: build image $(HELM) bin/kubernetes-$(NODE_VERSION)/bin/kub
 
 test-ui: build
 	TENURE_SCREENSHOTS=$(CURDIR)/bin/screenshots go test -vet=off -count=1 -run TestPage ./test/e2e
+
+# conda-forge's Prometheus comes without promtool. Debian's is unpacked, since installing it would start a service.
+bin/tools/bin/promtool: $(HELM)
+	micromamba create --quiet --yes --prefix $(CURDIR)/bin/tools --channel conda-forge argocd-cli=3.4.3 flux=2.8.8
+	cd bin/tools && apt-get download --quiet=2 prometheus && dpkg-deb --extract prometheus_*.deb debian && cp debian/usr/bin/prom* ../../$(HELM) bin/
+
+test-tools: build bin/tools/bin/promtool
+	TENURE_TOOLS=$(CURDIR)/bin/tools/bin go test -vet=off -count=1 -run TestTools $(GO_TEST_FLAGS) ./test/e2e
+
+fuzz:
+	$(foreach target,fieldpath/Parse render/Text render/Manifest archive/Chunks, \
+		go test -vet=off -run '^$$' -fuzz Fuzz$(notdir $(target)) -fuzztime $(FUZZ_TIME) ./internal/$(dir $(target)) &&) true
 
 soak: build
 	go test -vet=off -count=1 -v -timeout 3h -run TestRandomFaults ./test/e2e -soak.rounds $(SOAK_ROUNDS) -soak.seed $(SOAK_SEED)

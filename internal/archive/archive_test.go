@@ -3,13 +3,20 @@ package archive
 import (
 	"bytes"
 	"compress/gzip"
+	stdjson "encoding/json"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/authn"
+	ociname "github.com/google/go-containerregistry/pkg/name"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/manifests"
 )
 
@@ -68,11 +75,17 @@ func TestGitSources(t *testing.T) {
 }
 
 func TestImportFromGitEqualsImportFromTheFolder(t *testing.T) {
+	for hash, length := range map[string]int{"sha1": 40, "sha256": 64} {
+		t.Run(hash, func(t *testing.T) { importFromGit(t, hash, length) })
+	}
+}
+
+func importFromGit(t *testing.T, hash string, commitLength int) {
 	dir := t.TempDir()
 	if err := errors.Join(os.CopyFS(dir, os.DirFS("../../examples/bundle")), os.WriteFile(filepath.Join(dir, ".gitattributes"), []byte("*.yaml export-ignore\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	for _, args := range []string{"init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test", "tag v1"} {
+	for _, args := range []string{"init --object-format=" + hash, "add .", "-c user.name=test -c user.email=test@example.com commit -m test", "tag v1"} {
 		if output, err := exec.CommandContext(t.Context(), "git", append([]string{"-C", dir}, strings.Fields(args)...)...).CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v", output, err)
 		}
@@ -82,7 +95,74 @@ func TestImportFromGitEqualsImportFromTheFolder(t *testing.T) {
 	if err = errors.Join(localErr, err); err != nil {
 		t.Fatal(err)
 	}
-	if origin := fetched.Bundle.Spec.Source.Origins[0]; !bytes.Equal(local.Packed.Compressed, fetched.Packed.Compressed) || len(origin.Commit) != 40 {
+	if origin := fetched.Bundle.Spec.Source.Origins[0]; !bytes.Equal(local.Packed.Compressed, fetched.Packed.Compressed) || len(origin.Commit) != commitLength {
 		t.Errorf("the content differs, or the origin %+v has no commit", origin)
 	}
+	for source, cause := range map[string]string{dir + "?ref=v2": "remote ref v2", dir + "/gone?ref=v1": "the repository exists"} {
+		if _, err := Import(t.Context(), "a", []string{"x=file://" + source}, func(string) {}); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: %v, want %q", source, err, cause)
+		}
+	}
+}
+
+func TestPullSecretsMatchAsTheKubeletMatches(t *testing.T) {
+	for _, c := range []struct{ repository, keys, want string }{
+		{"r.example.com/team/app", "r.example.com/team", "r.example.com/team"},
+		{"r.example.com/team/app", "r.example.com r.example.com/team r.example.com/other", "r.example.com/team"},
+		{"r.example.com/team/app", "r.example.com/other", ""},
+		{"r.example.com/team/app", "https://r.example.com/v2/", "https://r.example.com/v2/"},
+		{"r.example.com/app", "*.example.com", "*.example.com"},
+		{"r.example.com/app", "*.example.com r.example.com", "r.example.com"},
+		{"a.r.example.com/app", "*.example.com", ""},
+		{"r.example.com:5000/app", "r.example.com r.example.*", ""},
+		{"r.example.com:5000/app", "*.example.com:5000", "*.example.com:5000"},
+	} {
+		auths := map[string]authn.AuthConfig{}
+		for key := range strings.FieldsSeq(c.keys) {
+			auths[key] = authn.AuthConfig{RegistryToken: key}
+		}
+		config, _ := stdjson.Marshal(map[string]any{"auths": auths})
+		repository, _ := ociname.NewRepository(c.repository)
+		chosen := &authn.AuthConfig{}
+		if login, err := loginFor(repository, config); err == nil {
+			chosen, _ = login.Authorization()
+		}
+		if chosen.RegistryToken != c.want {
+			t.Errorf("of %s, %s gets %q, want %q", c.keys, c.repository, chosen.RegistryToken, c.want)
+		}
+	}
+}
+
+// FuzzChunks stores any text as content. It must come back as it was or be refused, and never once a chunk has changed.
+func FuzzChunks(f *testing.F) {
+	f.Add([]byte(storedContent), uint(20), byte(1))
+	f.Add([]byte(`{"format":1,"components":{"a":[null,{"metadata":7}],"":null}}`), uint(0), byte(0))
+	f.Fuzz(func(t *testing.T, text []byte, at uint, flip byte) {
+		packed := packRaw(t, text)
+		place, chunks := packed.Chunks("b")
+		open := func() (encoded []byte, _ error) {
+			joined, err := Join(v1alpha1.BundleSource{Digest: packed.Digest, Chunks: place}, func(name string) (*corev1.ConfigMap, error) {
+				return chunks[slices.IndexFunc(chunks, func(chunk *corev1.ConfigMap) bool { return chunk.Name == name })], nil
+			})
+			if err != nil {
+				return nil, err
+			}
+			content, err := joined.Unpack()
+			if err != nil {
+				return nil, err
+			}
+			objects, err := content.Select(nil)
+			encoded, _ = stdjson.Marshal(objects)
+			return encoded, err
+		}
+		whole, refused := open()
+		if errors.Is(refused, ErrMismatch) {
+			t.Fatalf("%q does not match its own digest", text)
+		}
+		part := chunks[0].BinaryData[chunkKey]
+		part[at%uint(len(part))] ^= flip
+		if altered, err := open(); err == nil && (refused != nil || !bytes.Equal(altered, whole)) {
+			t.Fatalf("an altered chunk opens as %s", altered)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"maps"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -32,6 +33,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "UTF-16": wide,
 		"empty documents": "# note\n---\n---\n# more\n--- # here\n" + clean + "...\n---\n", "JSON": asJSON, "JSON with a BOM": "\ufeff" + asJSON,
 		"a List": `{"apiVersion": "v1", "kind": "List", "items": [` + asJSON + `]}`, "flow style": "# x\n" + asJSON,
+		"a Latin-1 comment": "# caf\xe9\n" + clean, "a BOM on a later document": "# first\n---\n\ufeff" + clean, "a comment against ---": "# first\n---# second\n" + clean,
+		"two merge keys": strings.Replace(clean, "apiVersion: v1\nkind: ConfigMap\n", "<<: {apiVersion: v1}\n<<: {kind: ConfigMap}\n", 1),
+		"a typed list":   `{"apiVersion": "v1", "kind": "ConfigMapList", "items": [` + strings.Replace(asJSON, `"apiVersion": "v1", "kind": "ConfigMap", `, "", 1) + `]}`,
 		"no annotations": strings.Replace(clean, "  name: a\n", "  name: a\n  annotations:\n", 1),
 		"kubectl get":    strings.Replace(clean, "  name: a\n", "  name: a\n  uid: u\n  resourceVersion: \"7\"\n  creationTimestamp: 2026-01-01T00:00:00Z\n  labels: {tenure.dev/owner: x}\n", 1) + "status: {}\n",
 	} {
@@ -41,6 +45,20 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		} else if diff := gocmp.Diff(want, documents[0].Object); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
+	}
+}
+
+func TestJSONLinesAndALabelWithNoValue(t *testing.T) {
+	const line = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "labels": {"empty": null}}}` + "\n"
+	documents, _, err := decode(line + line)
+	if err != nil || len(documents) != 2 || !maps.Equal(documents[1].GetLabels(), map[string]string{"empty": ""}) {
+		t.Errorf("%v, %v", documents, err)
+	}
+}
+
+func TestLatin1InAValueIsPointedOut(t *testing.T) {
+	if _, notices, err := decode(strings.Replace(clean, "é", "\xe9", 1)); err != nil || len(notices) != 1 || !strings.Contains(notices[0], "UTF-8") {
+		t.Errorf("%q, %v", notices, err)
 	}
 }
 
@@ -54,6 +72,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		labelled("yes"):                                "f.yaml:1: ConfigMap a: metadata.labels.on-call must be text",
 		clean + "---\n" + labelled("1"):                "f.yaml:11: ConfigMap a",
 		"apiVersion: v1\nknid: X\nmetadata: {name: a}": "needs apiVersion, kind and metadata.name",
+		clean + "\ufeff---\n" + clean:                  "not valid YAML",
 		"password: *hunter2":                           "unknown (hidden)",
 		`{"kind": "A", "kind": "B"}`:                   `duplicate field "kind"`,
 		"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 70) + "]": "limit of 64 MiB",

@@ -3,10 +3,8 @@ package e2e
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -68,16 +66,11 @@ func shared(t *testing.T, namespaces ...string) *scene {
 	return s
 }
 
-var privateTests = flag.String("private", "", "of the tests that start clusters of their own, run only those that match")
-
 // ownClusters bounds how many tests run control planes of their own at once.
 var ownClusters = make(chan struct{}, 3)
 
 // private starts a test on a cluster of its own, with no Tenure running.
 func private(t *testing.T, flags ...string) *scene {
-	if !regexp.MustCompile(*privateTests).MatchString(t.Name()) {
-		t.Skip("-private leaves it out")
-	}
 	t.Parallel()
 	ownClusters <- struct{}{}
 	t.Cleanup(func() { <-ownClusters })

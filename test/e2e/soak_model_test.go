@@ -155,7 +155,9 @@ func (s *soak) settled() (placed int, err error) {
 		err = errors.Join(err, s.client.List(s.Context(), list))
 		for _, object := range list.Items {
 			count++
-			var stored struct{ Status v1alpha1.OwnerStatus }
+			var stored struct {
+				Status v1alpha1.OwnerStatus `json:"status"`
+			}
 			s.must(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stored))
 			status := &stored.Status
 			for _, approval := range status.Approvals {

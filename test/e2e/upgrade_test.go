@@ -126,7 +126,7 @@ func (s *scene) keepTrying(member *scene) (stop func()) {
 		"edit a lock":      func() error { return s.tryPatch("configmaps @-a/locked", `{data: {frozen: w}}`, client.DryRunAll) },
 		"take a name":      func() error { return owner.tryCreate(namespaceIn("@", "not-ours", "")) },
 		"forge": func() error {
-			return alice.tryApply(in("a", `{apiVersion: v1, kind: ConfigMap, metadata: {name: forged, labels: {tenure.dev/owner: x}}}`), client.FieldOwner(marks.Manager), client.DryRunAll)
+			return alice.tryApply(in("a", `{apiVersion: v1, kind: ConfigMap, metadata: {name: forged, labels: {tenure.dev/owner: x}}}`), client.FieldOwner(marks.Manager))
 		},
 	}
 	ctx, cancel := context.WithCancel(s.Context())

@@ -22,7 +22,7 @@ const instance = "app.kubernetes.io/instance"
 // toolMarks are the starts of the labels and annotations that tools write to claim an object.
 // Other keys in the same domains are settings that people write.
 var toolMarks = []string{
-	LastApplied, "applyset.kubernetes.io/", "meta.helm.sh/",
+	LastApplied, "applyset.kubernetes.io/", "meta.helm.sh/", "helm.sh/chart",
 	"kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/checksum", "helm.toolkit.fluxcd.io/name",
 	"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "argocd.argoproj.io/installation-id",
 	"generate.kyverno.io/", "kyverno.io/generated-by-", "policies.kyverno.io/last-applied-patches",
@@ -41,9 +41,9 @@ func IsToolMark(object *unstructured.Unstructured, key, value string) bool {
 	switch key {
 	case managedBy:
 		return slices.Contains([]string{"helm", "kyverno"}, strings.ToLower(value))
-	// Argo CD can track by this label alone, and would prune a copy that kept it.
+	// It names a Helm release, and Argo CD can track by it alone, and would prune a copy that kept it.
 	case instance:
-		return isArgoCDs(object)
+		return isArgoCDs(object) || object.GetLabels()[managedBy] == "Helm"
 	}
 	return isCertificateMark(object.GroupVersionKind().GroupKind(), key) ||
 		slices.ContainsFunc(toolMarks, func(start string) bool { return strings.HasPrefix(key, start) })

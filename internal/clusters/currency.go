@@ -1,6 +1,7 @@
 package clusters
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"strings"
@@ -44,7 +45,7 @@ func (s *stream) fellBehind(ctx context.Context) {
 		if c.behind == nil {
 			c.behind = map[*stream]context.Context{}
 		}
-		c.behind[s] = ctx
+		c.behind[s] = cmp.Or(s.life, ctx)
 	}
 }
 

@@ -51,6 +51,7 @@ func (c *Connection) metadataFeed(resource schema.GroupVersionResource, store *S
 func (f *feed) run(ctx context.Context) {
 	// Failures go to report, and from there into status.
 	ctx = logr.NewContext(ctx, logr.Discard())
+	f.stream.life = ctx
 	source := &cache.ListWatch{ListWithContextFunc: f.listEntries, WatchFuncWithContext: f.startWatch}
 	for f.backoff = retries; ; {
 		reflector := cache.NewReflectorWithOptions(source, nil, f, cache.ReflectorOptions{Name: "tenure", Backoff: new(retries)})

@@ -43,6 +43,8 @@ type stream struct {
 	failing bool
 	// ofOwners marks a stream of Tenure's own resources. The connection's currency guards hasRun.
 	ofOwners, hasRun bool
+	// life ends when the stream is no longer needed. If it is nil, the context of each watch does.
+	life context.Context
 }
 
 // listing is called before each list. No resourceVersion means a consistent read, also of a server that has gone back in time.

@@ -110,7 +110,7 @@ func (j *job) standing(entries []metav1.ManagedFieldsEntry) Standing {
 	// An exempt person took the label off an object that was ours a moment ago. A release also removes the entry.
 	case id == "" && j.live.GetUID() == j.uid && slices.ContainsFunc(entries, marks.IsEntry):
 		return Ours
-	case id == "" && j.live.GetUID() == j.posted:
+	case id == "" && j.posted != "" && j.live.GetUID() == j.posted:
 		return Inherited
 	case id == "":
 		return Foreign
@@ -143,7 +143,10 @@ func (j *job) assessReceipts(a *assessment) {
 	}
 	if released && j.policy.Takeover != v1alpha1.TakeoverAlways {
 		policy := *j.policy
-		// Whoever can write an object can write a receipt, so one in a namespace earns only a comparison.
+		// Whoever can write an object can write a receipt, so one in a namespace earns only the strictest comparison.
+		if policy.Takeover == v1alpha1.TakeoverNever {
+			policy.Compare, policy.CoOwnership = v1alpha1.CompareFull, policy.CoOwnership && len(j.live.OwnerReferences) == 0
+		}
 		if policy.Takeover, a.Policy = v1alpha1.TakeoverIfNoDiff, &policy; unchanged && j.key.Namespace == "" {
 			policy.Takeover = v1alpha1.TakeoverAlways
 		}
@@ -187,7 +190,7 @@ func (j *job) comparesInFull(a *assessment) bool {
 	a.Confirmed = true
 	adopts := Decide(a.Facts).Verb == Adopt && a.Policy.Takeover == v1alpha1.TakeoverAlways
 	a.Confirmed = false
-	return adopts || j.policy.Compare == v1alpha1.CompareFull || j.policy.Compare == "" && a.Policy.Takeover == v1alpha1.TakeoverIfNoDiff
+	return adopts || a.Policy.Compare == v1alpha1.CompareFull || a.Policy.Compare == "" && a.Policy.Takeover == v1alpha1.TakeoverIfNoDiff
 }
 
 func (j *job) rememberHarmless(differences compare.Differences) {

@@ -24,7 +24,9 @@ const (
 type Options struct {
 	Name       string
 	Connection *clusters.Connection
-	Guard      guard.Settings
+	// Hub is set on a member.
+	Hub   *clusters.Connection
+	Guard guard.Settings
 	// HashKey keys the hash that is stored on Secrets.
 	HashKey []byte
 	// RemovalDelay is how long a removal waits for an owner that replaces its own to appear.

@@ -144,7 +144,10 @@ func (d *draft) render(ctx context.Context) {
 		fault = desired.Faultf(v1alpha1.ReasonInvalid, "Nothing is made, changed or removed: %v.", err)
 	}
 	if d.gaveUp = fault != nil; d.gaveUp {
-		fault.NameUnknown, d.haltedBy = true, ""
+		// Keeping them could keep someone in who was just taken out.
+		if fault.NameUnknown, d.haltedBy = true, ""; d.intent.Owner.Kind == "Tenant" {
+			fault.Message += " Only its owners lose their roles meanwhile."
+		}
 		clear(d.partBytes)
 		for part := range d.namespaces {
 			d.parts[part] = nil

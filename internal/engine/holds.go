@@ -69,7 +69,10 @@ func (o *owner) awaitsRestraint(s *slot) bool {
 	}
 	for other := range o.troubled {
 		if other.want != nil && other.key.Namespace == s.key.Namespace && builtin.Restraint(other.key.GroupKind) == sort {
-			return true
+			// A NetworkPolicy can also allow, so nothing that a namespace's admin can cause may keep one.
+			if sort != "NetworkPolicy" || other.problem.Reason == v1alpha1.ReasonInvalid || other.problem.Reason == v1alpha1.ReasonUnreachable {
+				return true
+			}
 		}
 	}
 	return false

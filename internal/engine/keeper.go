@@ -65,6 +65,9 @@ type guardState struct {
 	provenMembers guard.Members
 	// disturbances counts how often others have touched the policies.
 	disturbances int
+	// doubtedUntil is how long a probe's answer may come from policies that were there before a disturbance.
+	doubtedUntil time.Time
+	seenGone     bool
 	// provingSince is set while someone waits for the current policies.
 	provingSince time.Time
 	fault        *desired.Fault
@@ -116,7 +119,10 @@ func (k *keeper) state(id string, rule *guard.Rule) *guardState {
 	g := k.guards[id]
 	if g == nil {
 		g = &guardState{claims: map[*slot]marks.Owner{}, waiters: sets.New[task](), outdated: true}
-		k.guards[id] = g
+		// Its policies are being deleted, or just were.
+		if k.guards[id] = g; k.abandoned.Has(id) {
+			g.disturbances++
+		}
 		k.abandoned.Delete(id)
 		k.wake()
 	}

@@ -29,12 +29,14 @@ const (
 func (k *keeper) prove(ctx context.Context) (soon bool) {
 	for id, g := range k.unproven() {
 		var err error
-		inForce, disturbances := k.isInPlace(g)
+		inPlace, disturbances := k.isInPlace(g)
+		inForce := true
 		for _, policy := range g.policies {
 			if policy.Probe != nil && inForce {
 				inForce, err = k.cluster.probe(ctx, policy.Probe)
 			}
 		}
+		inForce = k.believes(g, inPlace, inForce, err) && inForce
 		soon = k.conclude(id, g, inForce, disturbances, err) || soon
 	}
 	return soon
@@ -80,6 +82,7 @@ func (c *Cluster) probe(ctx context.Context, probe *desired.Probe) (inForce bool
 func (k *keeper) disturb(id string) {
 	if g := k.guards[id]; g != nil {
 		g.proven, g.provenMembers, g.disturbances = false, nil, g.disturbances+1
+		g.doubtedUntil, g.seenGone = time.Time{}, false
 		k.wake()
 	}
 }
@@ -92,7 +95,7 @@ func (k *keeper) isInPlace(g *guardState) (inPlace bool, disturbances int) {
 	for i := 0; g.disturbances > 0 && o != nil && i < len(g.policies); i++ {
 		for _, kind := range guard.Kinds {
 			s := o.slots[desired.Key{GroupKind: kind.GroupKind(), Name: g.policies[i].Name}]
-			if s == nil || s.state != synced || o.view(s).Err != nil {
+			if s == nil || s.want == nil || s.state != synced || o.view(s).Err != nil {
 				return false, g.disturbances
 			}
 			if entry := o.view(s).Objects.Get(s.key.NamespacedName()); entry == nil || entry.ResourceVersion != s.checked {
@@ -101,6 +104,17 @@ func (k *keeper) isInPlace(g *guardState) (inPlace bool, disturbances int) {
 		}
 	}
 	return true, g.disturbances
+}
+
+// believes reports whether a probe's yes would count. After a disturbance a server answers for the old policies, then
+// perhaps for none, and only then for the new ones. So it must have said no since, or have had the time to.
+func (k *keeper) believes(g *guardState, inPlace, answered bool, probeErr error) bool {
+	k.cluster.mu.Lock()
+	defer k.cluster.mu.Unlock()
+	if g.seenGone = g.seenGone || !answered && probeErr == nil; inPlace && g.doubtedUntil.IsZero() {
+		g.doubtedUntil = time.Now().Add(2 * builtin.EnforcementLag)
+	}
+	return inPlace && (g.disturbances == 0 || g.seenGone || time.Now().After(g.doubtedUntil))
 }
 
 func (k *keeper) conclude(id string, g *guardState, inForce bool, disturbances int, probeErr error) (soon bool) {

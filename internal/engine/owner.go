@@ -281,10 +281,10 @@ func (o *owner) settle(s *slot, state state, problem *v1alpha1.Problem) {
 	o.count(s, -1)
 	s.state, s.problem = state, problem
 	o.count(s, +1)
+	if o.troubled.Has(s) && builtin.Restraint(s.key.GroupKind) != "" {
+		o.enqueueAll(o.held)
+	}
 	if problem == nil {
-		if o.troubled.Has(s) && builtin.Restraint(s.key.GroupKind) != "" {
-			o.enqueueAll(o.held)
-		}
 		o.troubled.Delete(s)
 	} else {
 		o.troubled.Insert(s)

@@ -15,10 +15,13 @@ func (c *Cluster) Pause() {
 	}
 }
 
-// Resume starts the guard's own work again.
+// Resume starts the guard's own work again, and has each owner Set again.
 func (c *Cluster) Resume() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for _, o := range c.owners {
+		o.intent.Notify(false)
+	}
 	c.guards.stale = true
 	c.guards.wake()
 }

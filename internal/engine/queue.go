@@ -15,6 +15,8 @@ const (
 	workers = 32
 	// A task that runs longer than slowTask gives its turn to other owners, up to maxRunning in all.
 	slowTask, maxRunning = 200 * time.Millisecond, 256
+	// While as many hang as there are workers, a share starts only a few, so that those that hang next cannot use up the rest.
+	cautiousShare = 2
 )
 
 // task is one unit of work: an owner's plan, or one of its slots.
@@ -121,6 +123,7 @@ func (q *fairQueue) take() (_ task, found bool) {
 	defer q.mu.Unlock()
 	now := q.now()
 	var slow sets.Set[share]
+	var each map[share]int
 	if len(q.running) >= workers {
 		prompt := 0
 		for _, run := range q.running {
@@ -135,11 +138,17 @@ func (q *fairQueue) take() (_ task, found bool) {
 		if prompt >= workers || len(q.running) >= maxRunning {
 			return task{}, false
 		}
+		if len(q.running)-prompt >= workers {
+			each = map[share]int{}
+			for _, run := range q.running {
+				each[run.share]++
+			}
+		}
 	}
 	for range q.turns {
 		next := q.turns[0]
 		waiting := q.tasks[next]
-		if q.turns = q.turns[1:]; slow.Has(next.share()) {
+		if q.turns = q.turns[1:]; slow.Has(next.share()) || each[next.share()] >= cautiousShare {
 			q.turns = append(q.turns, next)
 			continue
 		}

@@ -77,7 +77,20 @@ func TestTasksThatHangMakeWayForOtherOwnersOnly(t *testing.T) {
 		t.Errorf("%d tasks started while all workers are busy", len(started))
 	}
 	queue.clock = queue.clock.Add(slowTask)
-	if started := queue.startAll(); len(started) != 5 || slices.ContainsFunc(started, func(t task) bool { return t.owner != other }) {
-		t.Errorf("%d tasks started, want the other owner's 5", len(started))
+	if started := queue.startAll(); len(started) != cautiousShare || slices.ContainsFunc(started, func(t task) bool { return t.owner != other }) {
+		t.Errorf("%d tasks started, want only the other owner's", len(started))
+	}
+}
+
+func TestAHundredOwnersThatHangLeaveRoomForARepair(t *testing.T) {
+	queue := newTestQueue()
+	for range 100 {
+		queue.fill(&owner{}, 50)
+		queue.startAll()
+		queue.clock = queue.clock.Add(slowTask)
+	}
+	queue.addAs(numbered(&owner{}, 0), urgent)
+	if started := queue.startAll(); len(started) != 1 {
+		t.Errorf("%d tasks started", len(started))
 	}
 }

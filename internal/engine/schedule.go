@@ -39,7 +39,8 @@ func (c *Cluster) begin(t task) *job {
 	if !o.needsJob(s, view) {
 		return nil
 	}
-	if !c.Connection.IsCurrent() {
+	// A member is repaired while the hub is away, but what to remove there is in doubt until the hub is fully back.
+	if !c.Connection.IsCurrent() || s.want == nil && c.Hub != nil && !c.Hub.IsCurrent() && !o.policy(s).GrantsAccess {
 		c.queue.AddAfter(t, firstRetry)
 		return nil
 	}

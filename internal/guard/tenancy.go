@@ -136,15 +136,18 @@ func (s Settings) TenantNamespaces(tenants []*v1alpha1.Tenant) Policy {
 		tenant   = "variables.tenant"
 	)
 	// Others with rights over all namespaces are left alone. Rights in one namespace, which an owner can pass on, are not enough.
-	held := fmt.Sprintf(`!variables.exempt && (%s ? variables.isOwner && !variables.exists : (%s != "" || %s != "") && (variables.isOwner || !variables.managesAll))`,
+	held := fmt.Sprintf(`!variables.exempt && (%s ? variables.isOwner : (%s != "" || %s != "") && (variables.isOwner || !variables.managesAll))`,
 		creating, tenantOf("oldObject"), tenantOf("object"))
 	variables := append(table(tenants, namespaceRules), []admission.Variable{
 		{Name: "exempt", Expression: s.isExempt(nil)},
 		{Name: "isOwner", Expression: isOwner},
 		{Name: "managesAll", Expression: `["patch", "update"].exists(verb, authorizer.group("").resource("namespaces").check(verb).allowed())`},
-		// A role in a namespace shows that it exists. Tools that make sure of one must hear "already exists", not a refusal.
-		{Name: "exists", Expression: `authorizer.group("").resource("namespaces").namespace(object.metadata.name).name(object.metadata.name).check("delete").allowed() &&
-  !authorizer.group("").resource("namespaces").name(object.metadata.name).check("delete").allowed()`},
+		// Tools that make sure of a namespace must hear "already exists", not a refusal. It exists if Tenure lets the owner
+		// watch it by name and they have a role in it. Either alone can outlast it.
+		{Name: "exists", Expression: `authorizer.group("").resource("namespaces").name(object.metadata.name).check("watch").allowed() &&
+  !authorizer.group("").resource("namespaces").check("watch").allowed() &&
+  authorizer.group("").resource("namespaces").namespace(object.metadata.name).name(object.metadata.name).check("delete").allowed() &&
+  (` + tenantOf("object") + ` == "" || ` + mayOnTenant(tenantOf("object"), VerbOwn) + ")"},
 		{Name: "held", Expression: held},
 		{Name: "tenant", Expression: tenantOf("object")},
 		{Name: "rules", Expression: "dyn(variables.tenants.filter(t, t.name == variables.tenant))"},
@@ -156,7 +159,7 @@ func (s Settings) TenantNamespaces(tenants []*v1alpha1.Tenant) Policy {
 		return admission.Validation{Expression: "!variables.held || (" + condition + ")", MessageExpression: message, Message: "a tenant's owner may not do this to a namespace."}
 	}
 	onCreate := func(condition, message string) admission.Validation {
-		return always("!("+creating+") || "+condition, message)
+		return always("!("+creating+") || "+condition+" || variables.exists", message)
 	}
 	return draft{
 		name: namespacesPolicy, probeSeed: s.Hub, answers: hasRow, variables: variables,

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"regexp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -71,7 +72,10 @@ func (b *BlueprintRemoval) PolicyFor(key desired.Key, _ desired.Target, _ *desir
 			closest = r.fixed
 		}
 	}
-	if releases {
+	// An edit may have given the object's resource another name.
+	if releases || closest < 0 && slices.ContainsFunc(b.resources, func(r removable) bool {
+		return r.kind == key.GroupKind && r.policy.OnRemove == v1alpha1.OnRemoveRelease
+	}) {
 		policy.OnRemove = v1alpha1.OnRemoveRelease
 	}
 	return policy

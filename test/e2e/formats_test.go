@@ -42,6 +42,7 @@ func formatScene(t *testing.T) (hub, member *scene) {
 func (s *scene) storeEveryKind(member *scene, program string) {
 	s.enlist("eu", s.read(member.cluster.OperatorKubeconfig()))
 	s.create(in("source", secret("s", "stringData: {k: SECRET}")))
+	s.patch("secrets @-source/s", `{metadata: {labels: {app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: web, helm.sh/chart: web-1}, annotations: {meta.helm.sh/release-name: web}}}`)
 	staged := func(value string) []string {
 		return []string{
 			upgradeTargets, `rollout: {stages: [{name: first, clusters: {names: [hub]}}, {name: eu, clusters: {names: [eu]}, manual: true}]}`,

@@ -89,7 +89,9 @@ func TestOwnersUsualToolsWork(t *testing.T) {
 		owner.create(namespaceIn("@", "@-app", `name: "@-app"`))
 	}
 	owner.awaitAccess("app", true)
-	s.fails(owner.tryCreate(byHelm), "already exists")
+	owner.awaitRefusal(byHelm, "already exists")
+	s.fails(owner.tryCreate(namespaceIn("other", "@-app", "")), "not an owner of the tenant other")
+	s.fails(owner.tryCreate(namespaceIn("@", "@-app", "pod-security.kubernetes.io/enforce: privileged")), "allowedNamespaceLabels")
 	s.fails(owner.tryCreate(namespaceIn("@", "@-other", "name: kube-system")), "name")
 }
 

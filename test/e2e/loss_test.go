@@ -27,6 +27,27 @@ func TestBlueprintEditThatReleasesAndDropsAResourceReleasesIt(t *testing.T) {
 	s.await("configmaps @-a/goes", ownerLabel, "")
 }
 
+func TestBlueprintEditThatReleasesAndRenamesAResourceReleasesIt(t *testing.T) {
+	s := shared(t, "a")
+	s.apply(blueprint("@", resources(`id: c, template: `+configMap("old", ""))))
+	s.build("")
+	defer s.sameObjects("configmaps @-a/old")()
+	s.apply(blueprint("@", resources(`id: c, policy: {onRemove: Release}, template: `+configMap("new", ""))))
+	s.await("configmaps @-a/old", ownerLabel, "")
+}
+
+func TestNetworkPolicyIsKeptForAnInvalidSuccessorAndNotForASquatter(t *testing.T) {
+	s := shared(t, "a")
+	renamed := strings.Replace(denyAll, "name: deny", "name: new", 1)
+	s.place(objects(denyAll))
+	kept := s.untouched("networkpolicies @-a/deny")
+	s.declare(objects(strings.Replace(renamed, "Ingress", "Ingres", 1)))
+	s.problem(invalid)
+	kept()
+	s.as("@-alice").create(in("a", renamed))
+	s.awaitGone("networkpolicies @-a/deny")
+}
+
 func TestTopologyKeepsItsRemovalLimitWhateverIsBroken(t *testing.T) {
 	s := private(t, "--no-controllers")
 	s.namespaces("a")

@@ -26,8 +26,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// The tests mostly wait, so more of them fit than there are cores.
-	_ = flag.Set("test.parallel", "8")
+	// Each test waits for a turn of its own sort instead, so that those that wait for a cluster hold up no others.
+	_ = flag.Set("test.parallel", "1000")
 	controllerlog.SetLogger(logr.Discard())
 	if err := runTests(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)

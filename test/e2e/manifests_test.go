@@ -62,7 +62,8 @@ func TestCopyKeepsANullAndWhatPeopleWrote(t *testing.T) {
 	s.apply(strings.Replace(widgets, "default: grey", "default: grey, nullable: true", 1))
 	s.stub(theWidget)
 	s.create(in("a", widget("colour: null")))
-	s.create(in("a", `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web, annotations: {cert-manager.io/cluster-issuer: prod, meta.helm.sh/release-name: web}},
+	s.create(in("a", `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web, labels: {app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: web, helm.sh/chart: web-1},
+  annotations: {cert-manager.io/cluster-issuer: prod, meta.helm.sh/release-name: web}},
   spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}`))
 	s.create(in("a", `{apiVersion: v1, kind: Secret, metadata: {name: repo, labels: {argocd.argoproj.io/secret-type: repository}, annotations: {argocd.argoproj.io/tracking-id: x}}}`))
 	s.place(`copy: [{apiVersion: "@.example.com/v1", kind: Widget, namespace: "@-a", name: w},
@@ -70,6 +71,7 @@ func TestCopyKeepsANullAndWhatPeopleWrote(t *testing.T) {
 	s.expect("widgets.@.example.com @-b/w", "spec", `{"colour":null}`)
 	s.expect("ingresses @-b/web", `metadata.annotations["cert-manager.io/cluster-issuer"]`, "prod")
 	s.expect("ingresses @-b/web", `metadata.annotations["meta.helm.sh/release-name"]`, "")
+	s.expect("ingresses @-b/web", `metadata.labels["app.kubernetes.io/instance"]`, "")
 	s.expect("secrets @-b/repo", `metadata.labels["argocd.argoproj.io/secret-type"]`, "repository")
 	s.expect("secrets @-b/repo", `metadata.annotations["argocd.argoproj.io/tracking-id"]`, "")
 }

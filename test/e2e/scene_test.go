@@ -60,20 +60,24 @@ var sceneCount atomic.Int32
 
 // shared starts a test on the shared cluster, with a namespace @-NAME for each name.
 func shared(t *testing.T, namespaces ...string) *scene {
-	t.Parallel()
+	awaitTurn(t, sharing)
 	s := newScene(t, sharedCluster)
 	s.namespaces(namespaces...)
 	return s
 }
 
-// ownClusters bounds how many tests run control planes of their own at once.
-var ownClusters = make(chan struct{}, 3)
+// These bound how many tests run at once on the shared cluster, and on control planes of their own.
+var sharing, ownClusters = make(chan struct{}, 5), make(chan struct{}, 3)
+
+func awaitTurn(t *testing.T, turns chan struct{}) {
+	t.Parallel()
+	turns <- struct{}{}
+	t.Cleanup(func() { <-turns })
+}
 
 // private starts a test on a cluster of its own, with no Tenure running.
 func private(t *testing.T, flags ...string) *scene {
-	t.Parallel()
-	ownClusters <- struct{}{}
-	t.Cleanup(func() { <-ownClusters })
+	awaitTurn(t, ownClusters)
 	return newScene(t, startCluster(t, "hub", flags...))
 }
 

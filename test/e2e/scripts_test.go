@@ -29,6 +29,8 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/scripts",
 		Setup: func(env *testscript.Env) error {
+			sharing <- struct{}{}
+			env.Defer(func() { <-sharing })
 			s := newScene(t, sharedCluster)
 			s.namespaces("a", "b", "c")
 			env.Vars = append(env.Vars, "T="+s.id, "KUBECONFIG="+sharedCluster.Kubeconfig(), "HOME="+env.WorkDir, "PATH="+programs+string(filepath.ListSeparator)+os.Getenv("PATH"))

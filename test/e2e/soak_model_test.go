@@ -197,7 +197,7 @@ func (s *soak) check(meanwhile func()) {
 	}
 	var uids map[spot]types.UID
 	s.eventually(func() error {
-		time.Sleep(100 * time.Millisecond) // Listing three clusters without a pause would starve the controller.
+		time.Sleep(200 * time.Millisecond) // Listing three clusters without a pause would starve the controller.
 		meanwhile()
 		placed, unsettled := s.settled()
 		data, found, err := s.live()

@@ -114,7 +114,7 @@ func (s *scene) intrude() (refusals func() int) {
 					}
 				}
 			}
-		}, 100*time.Millisecond)
+		}, 300*time.Millisecond)
 	})
 	s.Cleanup(running.Wait)
 	return func() int {

@@ -157,7 +157,7 @@ func (l *link) session(ctx context.Context) error {
 	}
 	defer connection.Close()
 	settings := l.settings
-	settings.Name, settings.Connection, settings.Guard.Self = l.name, connection, state.identity.User
+	settings.Name, settings.Hub, settings.Connection, settings.Guard.Self = l.name, l.settings.Connection, connection, state.identity.User
 	ctx, cancel := context.WithCancel(ctx)
 	running := engine.Start(ctx, settings)
 	defer running.Wait()

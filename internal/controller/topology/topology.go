@@ -2,6 +2,7 @@
 package topology
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -61,7 +62,8 @@ func (p *planner) Plan(ctx context.Context, topology *v1alpha1.Topology, cluster
 	// onRemove stays the default here, so any other is stored on each object and outlives the Blueprint's resource.
 	intent := engine.Intent{
 		Revision: strconv.Itoa(p.revision), Policy: desired.DefaultPolicy(),
-		WatchHealth: true, RemoveLast: true, Tenant: "namespace " + topology.Namespace,
+		WatchHealth: true, RemoveLast: true,
+		Tenant: cmp.Or(v1alpha1.TenantOf(topology.Namespace, clusters.Hub().Namespace(topology.Namespace).Labels), "namespace "+topology.Namespace),
 	}
 	plan := &owner.Plan{
 		Intent:   func(fleet.Cluster) engine.Intent { return intent },

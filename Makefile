@@ -19,6 +19,8 @@ HELM := bin/helm/bin/helm
 export CGO_ENABLED ?= 0
 # Every target compiles with the same flags, so that all share Go's build cache.
 export GOFLAGS := -trimpath -gcflags=all=-dwarf=false
+# The API servers of the tests spend less time collecting garbage.
+test test-race test-compat soak: export GOGC ?= 300
 export TENURE_BIN := $(CURDIR)/bin
 
 LDFLAGS = -s -w -X github.com/tenure/tenure/internal/cli.version=$(VERSION)
@@ -67,7 +69,7 @@ $(HELM):
 	micromamba create --quiet --yes --prefix $(CURDIR)/bin/helm --channel conda-forge kubernetes-helm=4.2.0
 
 test: build
-	go test -vet=off -count=1 -timeout 20m $(GO_TEST_FLAGS) ./...
+	go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./...
 
 # The tests drive a separate controller process, so that is what the race detector is built into.
 # It is not optimised, since compiling it takes longer than running it.
@@ -75,14 +77,14 @@ bin/tenure-race:
 	CGO_ENABLED=1 go build -race -gcflags='all=-N -l -dwarf=false' -o $@ ./cmd/tenure
 
 test-race: bin/tenure-sandbox bin/tenure-race
-	TENURE_CONTROLLER=$(CURDIR)/bin/tenure-race go test -vet=off -count=1 -timeout 20m $(GO_TEST_FLAGS) ./test/e2e
+	TENURE_CONTROLLER=$(CURDIR)/bin/tenure-race go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./test/e2e
 
 test-compat: $(COMPAT_VERSIONS:%=test-compat-%) $(BUNDLE_VERSIONS:%=test-compat-%)
 
 $(BUNDLE_VERSIONS:%=test-compat-%): GO_TEST_FLAGS = -run TestBundle
 
 test-compat-%: build bin/kubernetes-%/bin/kube-apiserver
-	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$*/bin go test -vet=off -count=1 -timeout 20m $(GO_TEST_FLAGS) ./test/e2e
+	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$*/bin go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./test/e2e
 
 .PRECIOUS: bin/kubernetes-%/bin/kube-apiserver
 bin/kubernetes-%/bin/kube-apiserver:

@@ -33,6 +33,8 @@ type Cluster struct {
 	Flags []string
 	// Embedded ignores TENURE_SERVER_BINARIES, as for an upgrade.
 	Embedded bool
+	// Yields lets other processes have the processor first.
+	Yields bool
 	*Process
 }
 
@@ -42,7 +44,11 @@ func (c *Cluster) Start(ctx context.Context) (err error) {
 	if stock := os.Getenv("TENURE_SERVER_BINARIES"); stock != "" && !c.Embedded {
 		args = append(args, "--server-binaries", stock)
 	}
-	c.Process, err = Start(ctx, "ready "+c.Name, Binary("tenure-sandbox"), args...)
+	program := Binary("tenure-sandbox")
+	if c.Yields {
+		program, args = "nice", append([]string{"-n", "5", program}, args...)
+	}
+	c.Process, err = Start(ctx, "ready "+c.Name, program, args...)
 	return err
 }
 

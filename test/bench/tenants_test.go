@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -132,4 +134,28 @@ func (r *rig) makeNamespace(tenant string) error {
 		_, err := quotas.Get(ctx, "quota", metav1.GetOptions{})
 		return err == nil, nil
 	})
+}
+
+// BenchmarkOneMoreTenant adds a Tenant beside 1,000, and counts what that costs the API server.
+func BenchmarkOneMoreTenant(b *testing.B) {
+	const existing = 1000
+	hub := startRig(b, "hub", 0)
+	add := func(i int) error {
+		return hub.apply(tenants, "", hub.parse(`{apiVersion: tenure.dev/v1alpha1, kind: Tenant, metadata: {name: t%[1]d}, spec: {owners: [{kind: User, name: owner%[1]d}]}}`, i))
+	}
+	hub.startTenure()
+	hub.must(errors.Join(inParallel(existing, add), hub.awaitAllReady(tenants, existing)))
+	before := hub.serverSeconds()
+	b.ReportMetric(hub.seconds(func() error { return errors.Join(add(existing), hub.awaitAllReady(tenants, existing+1)) }), "ready-s")
+	b.ReportMetric(hub.serverSeconds()-before, "server-cpu-s")
+	b.ReportMetric(0, "ns/op")
+}
+
+// serverSeconds is the processor time that the API server has used.
+func (r *rig) serverSeconds() float64 {
+	page, err := r.Kubectl(r.Context(), "", "get", "--raw", "/metrics")
+	r.must(err)
+	seconds, err := strconv.ParseFloat(regexp.MustCompile(`\nprocess_cpu_seconds_total (.*)`).FindStringSubmatch(page)[1], 64)
+	r.must(err)
+	return seconds
 }

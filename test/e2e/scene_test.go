@@ -83,7 +83,9 @@ func private(t *testing.T, flags ...string) *scene {
 
 func startCluster(t *testing.T, name string, flags ...string) *sandbox.Cluster {
 	t.Helper()
-	cluster := &sandbox.Cluster{Name: name, Dir: t.TempDir(), Flags: flags}
+	// A control plane that starts takes both cores. Deleting a namespace is up to 150 requests, one after the other,
+	// and on the shared cluster each would wait for its turn.
+	cluster := &sandbox.Cluster{Name: name, Dir: t.TempDir(), Flags: flags, Yields: true}
 	if err := cluster.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}

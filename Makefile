@@ -108,7 +108,7 @@ test-tools: build bin/tools/bin/promtool
 
 fuzz:
 	$(foreach target,fieldpath/Parse render/Text render/Manifest archive/Chunks, \
-		go test -vet=off -run '^$$' -fuzz Fuzz$(notdir $(target)) -fuzztime $(FUZZ_TIME) ./internal/$(dir $(target)) &&) true
+		go test -vet=off -run '^$$' -fuzz Fuzz$(notdir $(target)) -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s ./internal/$(dir $(target)) &&) true
 
 soak: build
 	go test -vet=off -count=1 -v -timeout 3h -run TestRandomFaults ./test/e2e -soak.rounds $(SOAK_ROUNDS) -soak.seed $(SOAK_SEED)

@@ -28,7 +28,7 @@ const streamPatience = 3 * time.Second
 
 var errNoStreaming = errors.New("the server does not stream lists")
 
-// WatchFailed, if set, hears of each watch that a server refuses or that cannot be sent. Set it before the first is started.
+// WatchFailed may be nil. It hears of each watch that a server refuses or that cannot be sent. Set it before the first is started.
 var WatchFailed func(server, resource string, err error, isFirst bool)
 
 // stream starts the watches of one reflector, and has it list again where it would otherwise go on in the wrong.

@@ -10,7 +10,7 @@ import (
 	"github.com/tenure/tenure/internal/desired"
 )
 
-// Panicked, if set, hears of each panic. Set it before any work starts.
+// Panicked may be nil. It hears of each panic. Set it before any work starts.
 var Panicked func(cause string, stack []byte)
 
 // Do runs work, and returns a fault if that panics.

@@ -67,3 +67,12 @@ func Forget(ctx context.Context, hub client.Client, connection *clusters.Connect
 	}
 	return errors.Join(client.IgnoreNotFound(revokeAccess(ctx, connection, accountName(hubID))), hub.Delete(ctx, secret, client.Preconditions{UID: &secret.UID}))
 }
+
+// connectAsStored uses a kubeconfig that Join made, which runs no plugin.
+func connectAsStored(stored []byte) (*clusters.Connection, error) {
+	config, err := kubeconfig.Vet(stored, nil)
+	if err != nil {
+		return nil, err
+	}
+	return clusters.Connect(config)
+}

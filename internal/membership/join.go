@@ -67,11 +67,7 @@ func Join(ctx context.Context, hub client.Client, name string, memberConfig *cli
 
 // tryStored waits a moment, since a server may not yet honour a new token or its binding.
 func tryStored(ctx context.Context, stored []byte) error {
-	config, err := kubeconfig.Vet(stored, nil)
-	if err != nil {
-		return err
-	}
-	member, err := clusters.Connect(config)
+	member, err := connectAsStored(stored)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/kubeconfig"
 )
 
 var errNotReleased, errStillJoined = errors.New("not released"), errors.New("still joined")
@@ -88,11 +87,7 @@ func remove(ctx context.Context, hub client.WithWatch, name string) (metav1.Cond
 func revoke(ctx context.Context, hub client.Client, stored []byte, account string) error {
 	ctx, cancel := context.WithTimeout(ctx, clusters.AnswerTimeout)
 	defer cancel()
-	config, err := kubeconfig.Vet(stored, nil)
-	if err != nil {
-		return err
-	}
-	member, err := clusters.Connect(config)
+	member, err := connectAsStored(stored)
 	if err != nil {
 		return err
 	}

@@ -13,13 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/builtin"
-	"github.com/tenure/tenure/internal/catalog"
 	"github.com/tenure/tenure/internal/clusters"
 	"github.com/tenure/tenure/internal/contain"
 	"github.com/tenure/tenure/internal/controller/kinds"
@@ -30,7 +26,6 @@ import (
 	"github.com/tenure/tenure/internal/fleet"
 	"github.com/tenure/tenure/internal/guard"
 	"github.com/tenure/tenure/internal/install"
-	"github.com/tenure/tenure/internal/marks"
 	"github.com/tenure/tenure/internal/metrics"
 )
 
@@ -115,24 +110,6 @@ func lead(ctx context.Context, mgr manager.Manager, settings engine.Options, ide
 	options.Log.Info(readyMessage, "server", hub.Config.Host, "kubernetes", identity.Version, "hubID", settings.Guard.Hub, "shard", options.Shard)
 	keepDefinitions(ctx, running, options.Log)
 	return nil
-}
-
-// keepDefinitions undoes what a replica of the first release does when it starts: it installs its CRDs, leader or not.
-func keepDefinitions(ctx context.Context, hub *engine.Cluster, log logr.Logger) {
-	var definitions []engine.Interest
-	for _, kind := range catalog.All() {
-		definitions = append(definitions, engine.Interest{Kind: builtin.CRD.WithVersion("v1"), Name: kind.Resource().GroupResource().String()})
-	}
-	changes := workqueue.NewTypedRateLimitingQueue(owner.RateLimiter())
-	context.AfterFunc(ctx, changes.ShutDown)
-	hub.Follow(marks.Owner{Kind: "Installer"}, "definitions", definitions, func() { changes.AddAfter(reconcile.Request{}, time.Second) })
-	for change, stopped := changes.Get(); !stopped; change, stopped = changes.Get() {
-		if err := install.Upgrade(ctx, hub.Connection); err != nil && ctx.Err() == nil {
-			log.Error(err, "Cannot check Tenure's CRDs")
-			changes.AddRateLimited(change)
-		}
-		changes.Done(change)
-	}
 }
 
 func reportFaults(log logr.Logger) {

@@ -34,6 +34,12 @@ They stay guarded until the owner is applied again or you release them.`,
 		if err != nil {
 			return err
 		}
+		scope, err := scopeOf(kube)
+		if err != nil {
+			return err
+		} else if scope.Only {
+			options.Namespace = scope.Namespace
+		}
 		found, err := orphans.Find(cmd.Context(), hub, options)
 		if err != nil {
 			return err

@@ -88,7 +88,7 @@ func statusReader(ctx context.Context, kube genericclioptions.RESTClientGetter, 
 		}
 		one, err := overview.One(ctx, hub, kind, scope.Namespace, name)
 		if apierrors.IsNotFound(err) {
-			err = fmt.Errorf("%w; tenure status lists the owners, and -n picks a namespace", err)
+			err = fmt.Errorf("%w; tenure status lists the owners and any orphans, and -n picks a namespace", err)
 		}
 		return &overview.Overview{Owners: []overview.Owner{one}}, err
 	}, err

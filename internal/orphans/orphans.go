@@ -54,6 +54,8 @@ type Found struct {
 // Options bound a search.
 type Options struct {
 	AllowedPlugins []string
+	// Namespace, if set, leaves out the objects of all others, and those that have none.
+	Namespace string
 	// MaxMembers, if set, leaves out the members of a larger fleet.
 	MaxMembers int
 	// Patience, if set, is how long the clusters have.
@@ -95,7 +97,7 @@ func Find(ctx context.Context, hub *clusters.Connection, options Options) (*Foun
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			found.add(name, search, holdings, err)
+			found.add(name, search, slices.DeleteFunc(holdings, func(h engine.Holding) bool { return options.Namespace != "" && h.Namespace != options.Namespace }), err)
 			return nil
 		})
 	}

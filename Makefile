@@ -5,6 +5,8 @@ COMPAT_VERSIONS ?= 1.30.3 1.34.3
 # These differ from the others only in what they do with admission policies and CRDs.
 BUNDLE_VERSIONS ?= 1.31.4 1.33.4
 GO_TEST_FLAGS ?=
+# Of the tests that start clusters of their own, those that the old servers run.
+COMPAT_PRIVATE ?= .
 SOAK_ROUNDS ?= 200
 SOAK_SEED ?= 1
 FUZZ_TIME ?= 5m
@@ -72,9 +74,8 @@ test: build
 	go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./...
 
 # The tests drive a separate controller process, so that is what the race detector is built into.
-# It is not optimised, since compiling it takes longer than running it.
 bin/tenure-race:
-	CGO_ENABLED=1 go build -race -gcflags='all=-N -l -dwarf=false' -o $@ ./cmd/tenure
+	CGO_ENABLED=1 go build -race $(RACE_BUILD_FLAGS) -o $@ ./cmd/tenure
 
 test-race: bin/tenure-sandbox bin/tenure-race
 	TENURE_CONTROLLER=$(CURDIR)/bin/tenure-race go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./test/e2e
@@ -84,7 +85,7 @@ test-compat: $(COMPAT_VERSIONS:%=test-compat-%) $(BUNDLE_VERSIONS:%=test-compat-
 $(BUNDLE_VERSIONS:%=test-compat-%): GO_TEST_FLAGS = -run TestBundle
 
 test-compat-%: build bin/kubernetes-%/bin/kube-apiserver
-	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$*/bin go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./test/e2e
+	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$*/bin go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./test/e2e -private '$(COMPAT_PRIVATE)'
 
 .PRECIOUS: bin/kubernetes-%/bin/kube-apiserver
 bin/kubernetes-%/bin/kube-apiserver:

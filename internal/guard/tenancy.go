@@ -144,9 +144,10 @@ func (s Settings) TenantNamespaces(tenants []*v1alpha1.Tenant) Policy {
 		{Name: "managesAll", Expression: `["patch", "update"].exists(verb, authorizer.group("").resource("namespaces").check(verb).allowed())`},
 		// Tools that make sure of a namespace must hear "already exists", not a refusal. It exists if Tenure lets the owner
 		// watch it by name and they have a role in it. Either alone can outlast it.
-		{Name: "exists", Expression: `authorizer.group("").resource("namespaces").name(object.metadata.name).check("watch").allowed() &&
-  !authorizer.group("").resource("namespaces").check("watch").allowed() &&
-  authorizer.group("").resource("namespaces").namespace(object.metadata.name).name(object.metadata.name).check("delete").allowed() &&
+		// One expression can afford two questions to the authorizer.
+		{Name: "watchesByName", Expression: `authorizer.group("").resource("namespaces").name(object.metadata.name).check("watch").allowed() &&
+  !authorizer.group("").resource("namespaces").check("watch").allowed()`},
+		{Name: "ownsInside", Expression: `authorizer.group("").resource("namespaces").namespace(object.metadata.name).name(object.metadata.name).check("delete").allowed() &&
   (` + tenantOf("object") + ` == "" || ` + mayOnTenant(tenantOf("object"), VerbOwn) + ")"},
 		{Name: "held", Expression: held},
 		{Name: "tenant", Expression: tenantOf("object")},
@@ -159,7 +160,7 @@ func (s Settings) TenantNamespaces(tenants []*v1alpha1.Tenant) Policy {
 		return admission.Validation{Expression: "!variables.held || (" + condition + ")", MessageExpression: message, Message: "a tenant's owner may not do this to a namespace."}
 	}
 	onCreate := func(condition, message string) admission.Validation {
-		return always("!("+creating+") || "+condition+" || variables.exists", message)
+		return always("!("+creating+") || "+condition+" || variables.watchesByName && variables.ownsInside", message)
 	}
 	return draft{
 		name: namespacesPolicy, probeSeed: s.Hub, answers: hasRow, variables: variables,

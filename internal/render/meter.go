@@ -9,6 +9,7 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/functions"
+	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
@@ -90,7 +91,24 @@ type (
 )
 
 func (m meteredCall) Exec(frame *interpreter.ExecutionFrame) ref.Val {
-	return charge(frame, m.InterpretableCall.Exec(frame))
+	value := m.InterpretableCall.Exec(frame)
+	if m.Function() == operators.Add {
+		value = flattened(value)
+	}
+	return charge(frame, value)
+}
+
+// flattened copies a sum of lists, which CEL keeps as a tree that gets slower to read with each addition.
+func flattened(value ref.Val) ref.Val {
+	list, isList := value.(traits.Lister)
+	if _, isAccumulator := value.(traits.MutableLister); !isList || isAccumulator {
+		return value
+	}
+	var items []ref.Val
+	for each := list.Iterator(); each.HasNext() == types.True; {
+		items = append(items, each.Next())
+	}
+	return types.NewRefValList(types.DefaultTypeAdapter, items)
 }
 
 func (m meteredConstructor) Exec(frame *interpreter.ExecutionFrame) ref.Val {

@@ -3,8 +3,11 @@ package e2e
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -66,6 +69,8 @@ func shared(t *testing.T, namespaces ...string) *scene {
 	return s
 }
 
+var privateTests = flag.String("private", "", "of the tests that start clusters of their own, run only those that match")
+
 // These bound how many tests run at once on the shared cluster, and on control planes of their own.
 var sharing, ownClusters = make(chan struct{}, 5), make(chan struct{}, 3)
 
@@ -77,6 +82,9 @@ func awaitTurn(t *testing.T, turns chan struct{}) {
 
 // private starts a test on a cluster of its own, with no Tenure running.
 func private(t *testing.T, flags ...string) *scene {
+	if !regexp.MustCompile(*privateTests).MatchString(t.Name()) {
+		t.Skip("-private leaves it out")
+	}
 	awaitTurn(t, ownClusters)
 	return newScene(t, startCluster(t, "hub", flags...))
 }
@@ -84,8 +92,8 @@ func private(t *testing.T, flags ...string) *scene {
 func startCluster(t *testing.T, name string, flags ...string) *sandbox.Cluster {
 	t.Helper()
 	// A control plane that starts takes both cores. Deleting a namespace is up to 150 requests, one after the other,
-	// and on the shared cluster each would wait for its turn.
-	cluster := &sandbox.Cluster{Name: name, Dir: t.TempDir(), Flags: flags, Yields: true}
+	// and where there are controllers each would wait for its turn.
+	cluster := &sandbox.Cluster{Name: name, Dir: t.TempDir(), Flags: flags, Yields: slices.Contains(flags, "--no-controllers")}
 	if err := cluster.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}

@@ -99,8 +99,9 @@ func (t *Tenant) For(cluster desired.Cluster) desired.Rendering {
 
 type rendering struct {
 	*Tenant
-	cluster  desired.Cluster
-	baseline desired.Rendering
+	cluster      desired.Cluster
+	baseline     desired.Rendering
+	roleBindings map[string]desired.Object
 }
 
 func (r *rendering) In(desired.Target) []desired.Object { return nil }
@@ -195,13 +196,13 @@ func (r *rendering) bindings(namespace string, prerequisites []desired.Key, fits
 	roles := r.Spec.OwnerRoles
 	if !r.Spec.Cordoned {
 		// This one waits for nothing, so that owners can delete a namespace that is of no use to them.
-		objects = append(objects, render.Built(r.cluster, bindingKind, desired.Key{Namespace: namespace, Name: namespaceRole}, binding(r.Tenant.Tenant, namespaceRole), ownPolicy))
+		objects = append(objects, r.roleBinding(desired.Key{Namespace: namespace, Name: namespaceRole}, namespaceRole))
 		objects[0].Probe = r.rules
 	} else if len(roles) > 0 {
 		roles = []string{cordonedRole}
 	}
 	for _, role := range roles {
-		object := render.Built(r.cluster, bindingKind, ownerBinding(namespace, role), binding(r.Tenant.Tenant, role), ownPolicy)
+		object := r.roleBinding(ownerBinding(namespace, role), role)
 		if object.After, object.Role, object.Probe = prerequisites, role, r.rules; !fits && !r.isEstablished(namespace) {
 			object.Manifest, object.Fault = nil, desired.Faultf(v1alpha1.ReasonForbidden,
 				"The namespace %s is beyond maxNamespaces, so the owners get no role in it. Delete a namespace, or raise the limit.", namespace)
@@ -209,6 +210,19 @@ func (r *rendering) bindings(namespace string, prerequisites []desired.Key, fits
 		objects = append(objects, object)
 	}
 	return objects
+}
+
+// roleBinding shares one manifest between all namespaces.
+func (r *rendering) roleBinding(key desired.Key, role string) desired.Object {
+	object, known := r.roleBindings[key.Name]
+	if !known {
+		if object = render.Built(r.cluster, bindingKind, key, binding(r.Tenant.Tenant, role), ownPolicy); r.roleBindings == nil {
+			r.roleBindings = map[string]desired.Object{}
+		}
+		r.roleBindings[key.Name] = object
+	}
+	object.Namespace = key.Namespace
+	return object
 }
 
 func (r *rendering) selfService(members []desired.Target) []desired.Object {

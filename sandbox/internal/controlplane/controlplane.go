@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
@@ -126,8 +129,13 @@ func serves(ctx context.Context, client kubernetes.Interface) bool {
 	if client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() != nil {
 		return false
 	}
-	_, err := client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
-	return err == nil
+	if _, err := client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{}); err != nil {
+		return false
+	}
+	// A server is ready before it has compiled its admission policies, and refuses every write until then.
+	trial := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "trial"}}
+	_, err := client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Create(ctx, trial, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	return err == nil || apierrors.ReasonForError(err) != metav1.StatusReasonUnknown && !strings.Contains(err.Error(), "not yet ready")
 }
 
 // controllersWork waits for what users need first: the aggregated admin role and a default account.

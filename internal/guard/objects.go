@@ -124,7 +124,7 @@ func (m Members) literals() []string {
 	for _, member := range slices.SortedFunc(maps.Keys(m), byName) {
 		pairs = append(pairs, fieldpath.Literal(member.Namespace+"/"+member.Name)+": "+fieldpath.Literal(m[member]))
 	}
-	for _, chunk := range chunks(pairs, len(pairs)) {
+	for _, chunk := range chunks(pairs) {
 		literals = append(literals, "{"+chunk+"}")
 	}
 	return literals

@@ -169,10 +169,10 @@ func (p Policy) manifest(kind schema.GroupVersionKind, spec any) (*desired.Manif
 const maxLiteral = 60_000
 
 // chunks joins the items of a literal with commas, into parts that each fit an expression.
-func chunks(items []string, most int) (parts []string) {
+func chunks(items []string) (parts []string) {
 	start, size := 0, 0
 	for i, item := range items {
-		if size += len(item) + len(", "); size > maxLiteral || i+1-start == most || i == len(items)-1 {
+		if size += len(item) + len(", "); size > maxLiteral || i == len(items)-1 {
 			parts, start, size = append(parts, strings.Join(items[start:i+1], ", ")), i+1, 0
 		}
 	}

@@ -1,11 +1,7 @@
 package guard
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	admission "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +11,6 @@ import (
 	"github.com/tenure/tenure/internal/builtin"
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/fieldpath"
-	"github.com/tenure/tenure/internal/marks"
 )
 
 // Who owns a tenant is asked of RBAC, through verbs on tenants.tenure.dev. They come in the same role as the
@@ -45,77 +40,15 @@ func tenantOf(object string) string {
 // isOwner is true for an owner of any tenant. An admin has every verb on tenants, also one that nobody is given.
 var isOwner = mayOnTenant(`""`, VerbSelfServe) + " && !" + mayOnTenant(`""`, "given-to-nobody")
 
-// rowsEach keeps a table cheap to compile: checking the types of one expression takes the square of its length.
-const rowsEach = 25
-
-type tableRow func(*v1alpha1.Tenant) map[string][]string
-
-// proof changes whenever a tenant's row does.
-func (row tableRow) proof(tenant *v1alpha1.Tenant) string {
-	return "-" + marks.Hash(fmt.Appendf(nil, "%s %q", tenant.Name, row(tenant)))[:10]
-}
-
-var hasRow = "variables.tenants.exists(t, t.proof == " + question + ")"
-
-// table returns variables of which the last, "tenants", lists a map of string lists for each tenant.
-func table(tenants []*v1alpha1.Tenant, row tableRow) []admission.Variable {
-	rows := make([]string, len(tenants))
-	for i, tenant := range tenants {
-		fields := row(tenant)
-		pairs := []string{`"name": dyn(` + fieldpath.Literal(tenant.Name) + ")", `"proof": dyn(` + fieldpath.Literal(row.proof(tenant)) + ")"}
-		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			pairs = append(pairs, fmt.Sprintf("%s: dyn(%s)", fieldpath.Literal(name), fieldpath.Literals(fields[name])))
-		}
-		rows[i] = "{" + strings.Join(pairs, ", ") + "}"
-	}
-	var variables []admission.Variable
-	var parts []string
-	for i, chunk := range chunks(rows, rowsEach) {
-		variables = append(variables, admission.Variable{Name: fmt.Sprint("tenants", i), Expression: "[" + chunk + "]"})
-		parts = append(parts, fmt.Sprint("variables.tenants", i))
-	}
-	// The parser allows only so many additions in a row.
-	var sums []string
-	for some := range slices.Chunk(parts, rowsEach) {
-		sums = append(sums, "("+strings.Join(some, " + ")+")")
-	}
-	return append(variables, admission.Variable{Name: "tenants", Expression: "dyn(" + cmp.Or(strings.Join(sums, " + "), "[]") + ")"})
-}
-
 // TenantProbes returns the probe of the policy for tenants' namespaces, and those that show that a tenant's owners are let in.
 func (s Settings) TenantProbes(tenant *v1alpha1.Tenant) (rules *desired.Probe, rows []*desired.Probe) {
 	rules = s.TenantNamespaces(nil).Probe
 	own, labelling := *rules, labellingProbe
-	own.Question, labelling.Question = tableRow(namespaceRules).proof(tenant), tableRow(ownersRow).proof(tenant)
+	own.Question, labelling.Question = questionAbout(tenant, rulesProof(tenant)), questionAbout(tenant, ownersProof(tenant))
 	return rules, []*desired.Probe{&own, &labelling}
 }
 
 var labellingProbe = desired.Probe{Policy: LabellingPolicy, Name: "tenure-probe-tenant-label", Mutating: true}
-
-func ownersRow(tenant *v1alpha1.Tenant) map[string][]string {
-	users, groups := splitSubjects(tenant.Spec.Owners)
-	return map[string][]string{"users": users, "groups": groups}
-}
-
-func namespaceRules(tenant *v1alpha1.Tenant) map[string][]string {
-	row := map[string][]string{"prefix": {tenant.Prefix()}, "declared": nil, "keys": nil, "keyStarts": nil, "closed": {"has reached its maxNamespaces."}}
-	if tenant.Spec.Cordoned {
-		row["closed"] = []string{"is cordoned."}
-	}
-	for _, name := range tenant.Spec.Namespaces {
-		row["declared"] = append(row["declared"], string(name))
-	}
-	for _, allowed := range tenant.Spec.AllowedNamespaceLabels {
-		if start, isPattern := strings.CutSuffix(allowed, "*"); isPattern {
-			row["keyStarts"] = append(row["keyStarts"], start)
-		} else {
-			row["keys"] = append(row["keys"], allowed)
-		}
-	}
-	metadata := tenant.Spec.NamespaceMetadata
-	row["fixed"] = slices.Concat(slices.Sorted(maps.Keys(metadata.Labels)), slices.Sorted(maps.Keys(metadata.Annotations)))
-	return row
-}
 
 // isHelmsLabel is true for the label in which helm --create-namespace repeats the namespace's own name.
 const isHelmsLabel = `k == "name" && m[1][?k].orValue("") == object.metadata.name && !variables.rules.exists(t, k in t.fixed)`
@@ -125,7 +58,7 @@ func forbiddenKeys(group string, alwaysAllowed string) string {
 	return fmt.Sprintf(`[[oldObject == null ? dyn({}) : dyn(oldObject.metadata.?%[1]s.orValue({})), dyn(object.metadata.?%[1]s.orValue({}))]].map(m,
   (m[0].map(k, k) + m[1].filter(k, !(k in m[0]))).filter(k, m[0][?k] != m[1][?k] && !(%[2]s) && !variables.rules.exists(t,
     !k.startsWith("tenure.dev/") && !k.startsWith("pod-security.kubernetes.io/") && !(k in t.fixed) &&
-    (k in t.keys || t.keyStarts.exists(start, k.startsWith(start))))).map(k, string(k)))[0]`, group, alwaysAllowed)
+    t.allowed.exists(a, a == k || a.endsWith("*") && k.startsWith(a.substring(0, size(a) - 1))))).map(k, string(k)))[0]`, group, alwaysAllowed)
 }
 
 // TenantNamespaces returns the one policy that holds the owners of all tenants to their rules for namespaces.
@@ -138,7 +71,7 @@ func (s Settings) TenantNamespaces(tenants []*v1alpha1.Tenant) Policy {
 	// Others with rights over all namespaces are left alone. Rights in one namespace, which an owner can pass on, are not enough.
 	held := fmt.Sprintf(`!variables.exempt && (%s ? variables.isOwner : (%s != "" || %s != "") && (variables.isOwner || !variables.managesAll))`,
 		creating, tenantOf("oldObject"), tenantOf("object"))
-	variables := append(table(tenants, namespaceRules), []admission.Variable{
+	variables := append(rulesTable(tenants).variables(), []admission.Variable{
 		{Name: "exempt", Expression: s.isExempt(nil)},
 		{Name: "isOwner", Expression: isOwner},
 		{Name: "managesAll", Expression: `["patch", "update"].exists(verb, authorizer.group("").resource("namespaces").check(verb).allowed())`},
@@ -151,7 +84,7 @@ func (s Settings) TenantNamespaces(tenants []*v1alpha1.Tenant) Policy {
   (` + tenantOf("object") + ` == "" || ` + mayOnTenant(tenantOf("object"), VerbOwn) + ")"},
 		{Name: "held", Expression: held},
 		{Name: "tenant", Expression: tenantOf("object")},
-		{Name: "rules", Expression: "dyn(variables.tenants.filter(t, t.name == variables.tenant))"},
+		{Name: "rules", Expression: rulesOf(tenant)},
 		{Name: "labels", Expression: forbiddenKeys("labels", fmt.Sprintf(`%s && k in %s || %s`,
 			creating, fieldpath.Literals([]string{v1alpha1.TenantLabel, "kubernetes.io/metadata.name"}), isHelmsLabel))},
 		{Name: "annotations", Expression: forbiddenKeys("annotations", "k == "+fieldpath.Literal(builtin.LastApplied))},
@@ -174,8 +107,7 @@ func (s Settings) TenantNamespaces(tenants []*v1alpha1.Tenant) Policy {
 			onCreate(name+" != "+fieldpath.Literal(openShiftNamespace), `"this name is reserved."`),
 			onCreate(fmt.Sprintf("variables.rules.all(t, %s.startsWith(t.prefix[0]))", name),
 				`"the names of this tenant's namespaces start with " + string(variables.rules[0].prefix[0])`),
-			onCreate(fmt.Sprintf(`variables.rules.all(mine, !variables.tenants.exists(t, t.name != mine.name &&
-  (%[1]s in t.declared || %[1]s.startsWith(t.prefix[0]) && size(t.prefix[0]) > size(mine.prefix[0]))))`, name), `"this name is reserved for another tenant."`),
+			onCreate("variables.rules.all(mine, !("+isReserved(tenants, name, tenant, "mine")+"))", `"this name is reserved for another tenant."`),
 			onCreate(mayOnTenant(tenant, VerbGrow), `"the tenant " + `+tenant+` + " " + string(variables.rules[0].closed[0])`),
 			always("size(variables.labels) == 0", `"the tenant's allowedNamespaceLabels do not let you set the label " + string(variables.labels[0]) + "."`),
 			always("size(variables.annotations) == 0", `"the tenant's allowedNamespaceLabels do not let you set the annotation " + string(variables.annotations[0]) + "."`),
@@ -195,7 +127,7 @@ func (s Settings) TenantBindings(tenants []*v1alpha1.Tenant) Policy {
 			{Key: v1alpha1.TenantLabel, Operator: metav1.LabelSelectorOpExists},
 		}},
 		applies: []string{s.notSystem()},
-		variables: append(table(tenants, ownersRow), []admission.Variable{
+		variables: append(ownershipTable(tenants).variables(), []admission.Variable{
 			{Name: "added", Expression: `dyn(dyn(object).?subjects.orValue([]).filter(s, oldObject == null || !(s in dyn(oldObject).?subjects.orValue([]))))`},
 			{Name: "groups", Expression: `variables.added.filter(s, s.kind == "Group").map(s, string(s.name))`},
 			{Name: "users", Expression: `variables.added.filter(s, s.kind != "Group").map(s, s.kind == "User" ? string(s.name) :
@@ -203,8 +135,8 @@ func (s Settings) TenantBindings(tenants []*v1alpha1.Tenant) Policy {
 			{Name: "addsSelf", Expression: `request.userInfo.username in variables.users || request.userInfo.?groups.orValue([]).exists(g, g in variables.groups)`},
 			{Name: "isOwner", Expression: isOwner},
 			// An owner can also ask through a ServiceAccount.
-			{Name: "addsOwner", Expression: `variables.tenants.exists(t, t.name == ` + tenantOf("dyn(namespaceObject)") +
-				` && (t.users.exists(u, u in variables.users) || t.groups.exists(g, g in variables.groups)))`},
+			{Name: "addsOwner", Expression: subjectKeys("variables.users", "variables.groups") +
+				".exists(s, " + lookUp(tenantOf("dyn(namespaceObject)")+` + "/" + s`) + ` != "")`},
 		}...),
 		validations: []admission.Validation{{
 			Expression: fmt.Sprintf("!variables.addsOwner && (!variables.addsSelf || !variables.isOwner) || %s", s.isExempt(nil)),
@@ -232,6 +164,7 @@ func (s Settings) TenantPlacementAuthors() Policy {
 // a new namespace the tenant of its creator, if they own just one.
 func (s Settings) TenantLabelling(tenants []*v1alpha1.Tenant) *admission.MutatingAdmissionPolicySpec {
 	d := draft{requests: requests(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}, admission.Create)}
+	const ownsOne = `size(variables.owned) > 0 && variables.owned.all(t, t == variables.owned[0] && t != "` + several + `")`
 	isProbe := isProbe(&labellingProbe, builtin.Namespace.Kind)
 	answer := fmt.Sprintf("%s && %s ? Object{metadata: Object.metadata{annotations: {%s: %s + %s}}} : ",
 		isProbe, hasRow, fieldpath.Literal(desired.QuestionAnnotation), fieldpath.Literal(labellingProbe.Answer()), question)
@@ -242,13 +175,13 @@ func (s Settings) TenantLabelling(tenants []*v1alpha1.Tenant) *admission.Mutatin
 			{Name: "unlabelled", Expression: tenantOf("dyn(object)") + ` == ""`},
 			{Name: "not-exempt", Expression: isProbe + " || !(" + s.isExempt(nil) + ")"},
 		},
-		Variables: append(table(tenants, ownersRow), admission.Variable{
+		Variables: append(ownersTable(tenants).variables(), admission.Variable{
 			Name:       "owned",
-			Expression: "dyn(variables.tenants.filter(t, request.userInfo.username in t.users || t.groups.exists(g, g in request.userInfo.?groups.orValue([]))))",
+			Expression: "dyn(" + subjectKeys("["+username+"]", "request.userInfo.?groups.orValue([])") + ".map(s, " + lookUp("s") + `).filter(t, t != ""))`,
 		}),
 		Mutations: []admission.Mutation{{PatchType: admission.PatchTypeApplyConfiguration, ApplyConfiguration: &admission.ApplyConfiguration{
-			Expression: answer + fmt.Sprintf("size(variables.owned) == 1 ? Object{metadata: Object.metadata{labels: {%s: string(variables.owned[0].name)}}} : Object{}",
-				fieldpath.Literal(v1alpha1.TenantLabel)),
+			Expression: answer + fmt.Sprintf("%s ? Object{metadata: Object.metadata{labels: {%s: string(variables.owned[0])}}} : Object{}",
+				ownsOne, fieldpath.Literal(v1alpha1.TenantLabel)),
 		}}},
 	}
 }

@@ -76,10 +76,12 @@ func selfServiceRole(tenant *v1alpha1.Tenant, hasRoom bool) *rbacv1.ClusterRole 
 	}}
 }
 
-// watchingRole lets owners follow their own namespaces by name, as kubectl delete does until one is gone.
-// With no names it would allow all.
-func watchingRole(names []string) *rbacv1.ClusterRole {
-	return &rbacv1.ClusterRole{Rules: []rbacv1.PolicyRule{
+// watching lets owners follow their own namespaces by name, as kubectl delete does until one is gone.
+func watching(names []string) []rbacv1.PolicyRule {
+	if len(names) == 0 {
+		return nil // A rule with no names would allow all.
+	}
+	return []rbacv1.PolicyRule{
 		{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: slices.Sorted(slices.Values(names)), Verbs: []string{"list", "watch"}},
-	}}
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/fieldpath"
 	"github.com/tenure/tenure/internal/guard"
+	"github.com/tenure/tenure/internal/marks"
 	"github.com/tenure/tenure/internal/render"
 )
 
@@ -233,14 +234,25 @@ func (r *rendering) selfService(members []desired.Target) []desired.Object {
 		bound.After, bound.Probe = []desired.Key{role.Key}, r.rules
 		return []desired.Object{role, bound}
 	}
-	serving := grant(selfServicePrefix+r.Name, selfServiceRole(r.Tenant.Tenant, r.fits(len(members)+1)))
-	serving[1].Proofs = r.rows
 	names := r.cluster.TerminatingNamespaces(r.Name)
 	for _, member := range members {
 		names = append(names, member.Name)
 	}
-	if len(names) == 0 {
-		return serving
+	name, role := selfServicePrefix+r.Name, selfServiceRole(r.Tenant.Tenant, r.fits(len(members)+1))
+	// Every request of every user pays for each ClusterRoleBinding, so there is a second only to spare an upgrade a write.
+	var second []desired.Object
+	if len(names) > 0 && r.isFromFirstRelease(name) {
+		second = grant(name+":namespaces", &rbacv1.ClusterRole{Rules: watching(names)})
+	} else {
+		role.Rules = append(role.Rules, watching(names)...)
 	}
-	return append(serving, grant(selfServicePrefix+r.Name+":namespaces", watchingRole(names))...)
+	serving := grant(name, role)
+	serving[1].Proofs = r.rows
+	return append(serving, second...)
+}
+
+func (r *rendering) isFromFirstRelease(role string) bool {
+	return slices.ContainsFunc(r.cluster.Owned(roleKind), func(live desired.Target) bool {
+		return live.Name == role && live.Annotations[marks.PlaceAnnotation] == ""
+	})
 }

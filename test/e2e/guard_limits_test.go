@@ -148,3 +148,17 @@ func TestEventsOfClusterScopedOwnersStayOutOfDefault(t *testing.T) {
 		t.Error(events)
 	}
 }
+
+func TestTenantTablesKeepOddTextApart(t *testing.T) {
+	s := shared(t)
+	const odd = `@ "o;d/d"`
+	s.apply(tenant("@", `owners: [{kind: User, name: '`+odd+`'}, {kind: Group, name: "@-team"}]`, `namespaceMetadata: {labels: {fixed: x}}`, `allowedNamespaceLabels: ["team*"]`))
+	s.ready(theTenant)
+	owner := s.as(odd, s.id+"-team")
+	owner.create(namespaceIn("@", "@-a", "team-size: small"))
+	s.fails(owner.tryCreate(namespaceIn("@", "@-b", "tea: green")), "the label tea")
+	if s.serverAtLeast(36) {
+		owner.create(`{apiVersion: v1, kind: Namespace, metadata: {name: "@-plain"}}`)
+		s.expect("namespaces @-plain", tenantLabel, "@")
+	}
+}

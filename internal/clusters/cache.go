@@ -138,7 +138,9 @@ func (s *Store) Learn(key types.NamespacedName, send func() (*Encoded, error)) (
 	known := s.Get(key)
 	s.track(key, func() (entry *Entry) {
 		if reply, err = send(); err == nil {
-			entry = s.entry(reply)
+			if entry = s.known(reply); entry == nil {
+				entry = s.entry(reply)
+			}
 		}
 		return entry
 	})

@@ -6,10 +6,13 @@ import (
 	"cmp"
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -46,11 +49,23 @@ func Connect(config *rest.Config) (*Connection, error) {
 	config.QPS, config.UserAgent = -1, "tenure"
 	// A warning can quote the object, which may be a Secret.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
+	config.Wrap(uncompressedWatches)
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
 	return withClient(config, client)
+}
+
+// uncompressedWatches saves the buffers that both ends would hold for as long as a watch lasts.
+func uncompressedWatches(next http.RoundTripper) http.RoundTripper {
+	return promhttp.RoundTripperFunc(func(request *http.Request) (*http.Response, error) {
+		if strings.Contains(request.URL.RawQuery, "watch=true") {
+			request = utilnet.CloneRequest(request)
+			request.Header.Set("Accept-Encoding", "identity")
+		}
+		return next.RoundTrip(request)
+	})
 }
 
 // As acts as someone else, over the same sockets.

@@ -1,7 +1,6 @@
 package clusters
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"strings"
@@ -37,7 +36,7 @@ func (s *stream) isVital() bool {
 	return s.ofOwners || s.resource == "namespaces" || strings.HasPrefix(s.resource, "validatingadmissionpolic")
 }
 
-func (s *stream) fellBehind(ctx context.Context) {
+func (s *stream) fellBehind() {
 	c := &s.connection.currency
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -45,7 +44,7 @@ func (s *stream) fellBehind(ctx context.Context) {
 		if c.behind == nil {
 			c.behind = map[*stream]context.Context{}
 		}
-		c.behind[s] = cmp.Or(s.life, ctx)
+		c.behind[s] = s.life
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 // ReasonFor sorts an error by who can fix it.
 func ReasonFor(err error) v1alpha1.Reason {
 	switch {
+	case isStarting(err):
 	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
 		return v1alpha1.ReasonForbidden
 	// A value of the wrong type in an apply comes back as an internal error.
@@ -33,3 +34,8 @@ var admissionName = regexp.MustCompile(`ValidatingAdmissionPolicy '[^']*'|admiss
 
 // AdmissionName returns the policy or webhook that a refusal names at its start, or nothing.
 func AdmissionName(refusal string) string { return admissionName.FindString(refusal) }
+
+// isStarting is true for the Forbidden with which a server that has just started answers until its admission is loaded.
+func isStarting(err error) bool {
+	return apierrors.IsForbidden(err) && strings.HasSuffix(err.Error(), "is forbidden: not yet ready to handle request")
+}

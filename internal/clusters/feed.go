@@ -33,8 +33,6 @@ type feed struct {
 	report func(error)
 	// deleted, if set, hears the last state of an object that leaves the watch, before the store does.
 	deleted func(*Encoded)
-
-	backoff wait.Backoff
 }
 
 func (c *Connection) metadataFeed(resource schema.GroupVersionResource, store *Store, report func(error)) *feed {
@@ -49,12 +47,16 @@ func (c *Connection) metadataFeed(resource schema.GroupVersionResource, store *S
 }
 
 func (f *feed) run(ctx context.Context) {
-	// Failures go to report, and from there into status.
-	ctx = logr.NewContext(ctx, logr.Discard())
 	f.stream.life = ctx
-	source := &cache.ListWatch{ListWithContextFunc: f.listEntries, WatchFuncWithContext: f.startWatch}
-	for f.backoff = retries; ; {
-		reflector := cache.NewReflectorWithOptions(source, nil, f, cache.ReflectorOptions{Name: "tenure", Backoff: new(retries)})
+	keepReflecting(ctx, &cache.ListWatch{ListWithContextFunc: f.listEntries, WatchFuncWithContext: f.startWatch}, f, f.report)
+}
+
+// keepReflecting fills a store until ctx ends, and starts again soon after each break.
+func keepReflecting(ctx context.Context, source cache.ListerWatcher, store cache.ReflectorStore, failed func(error)) {
+	// Failures go to status and to WatchFailed.
+	ctx = logr.NewContext(ctx, logr.Discard())
+	for backoff := retries; ; {
+		reflector := cache.NewReflectorWithOptions(source, nil, store, cache.ReflectorOptions{Name: "tenure", Backoff: new(retries)})
 		round, endRound := context.WithCancel(ctx)
 		err := reflector.ListAndWatchWithContext(round)
 		endRound()
@@ -62,11 +64,14 @@ func (f *feed) run(ctx context.Context) {
 			return
 		}
 		if err != nil {
-			f.report(err)
+			failed(err)
+		}
+		if reflector.LastSyncResourceVersion() != "" {
+			backoff = retries
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(f.backoff.Step()):
+		case <-time.After(backoff.Step()):
 		}
 	}
 }
@@ -102,7 +107,9 @@ func (f *feed) Add(object any) error {
 	if err != nil {
 		return err
 	}
-	f.store.put(f.convert(accessor))
+	if f.store.known(accessor) == nil {
+		f.store.put(f.convert(accessor))
+	}
 	return nil
 }
 
@@ -128,7 +135,6 @@ func (f *feed) Replace(objects []any, _ string) error {
 		}
 	}
 	f.store.replace(entries, f.holds)
-	f.backoff = retries
 	f.report(nil)
 	return nil
 }

@@ -74,7 +74,9 @@ func Send(ctx context.Context, request *rest.Request, body any) (*Encoded, error
 		request = request.Body(encoded)
 	}
 	result := request.Do(ctx)
-	if err := result.Error(); err != nil {
+	if err := result.Error(); isStarting(err) {
+		return nil, apierrors.NewServiceUnavailable("the server has just started, and its admission is not ready")
+	} else if err != nil {
 		return nil, err
 	}
 	encoded, _ := result.Raw()

@@ -3,6 +3,7 @@ package clusters
 import (
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -43,6 +44,15 @@ func (s *Store) Get(key types.NamespacedName) *Entry {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.entries[key]
+}
+
+// known returns the entry for this very version, if there is one. Each write comes back twice: as a reply, and in a watch.
+func (s *Store) known(object metav1.Object) *Entry {
+	entry := s.Get(types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()})
+	if entry == nil || entry.ResourceVersion != object.GetResourceVersion() {
+		return nil
+	}
+	return entry
 }
 
 // OwnedBy returns the objects of one owner.

@@ -13,14 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
-
-	"github.com/tenure/tenure/api/v1alpha1"
 )
 
 // streamPatience is how long a streamed list may be silent before it counts as one that will never end.
@@ -43,7 +39,7 @@ type stream struct {
 	failing bool
 	// ofOwners marks a stream of Tenure's own resources. The connection's currency guards hasRun.
 	ofOwners, hasRun bool
-	// life ends when the stream is no longer needed. If it is nil, the context of each watch does.
+	// life ends when the stream is no longer needed.
 	life context.Context
 }
 
@@ -82,13 +78,13 @@ func (s *stream) watch(ctx context.Context, options metav1.ListOptions) (watch.I
 	ends := s.ends
 	return noticingStop{events, sync.OnceFunc(func() {
 		if time.Now().Before(ends) {
-			s.fellBehind(ctx)
+			s.fellBehind()
 		}
 	})}, nil
 }
 
 func (s *stream) failed(ctx context.Context, err error, streamsList bool) error {
-	if s.fellBehind(ctx); apierrors.IsNotFound(err) {
+	if s.fellBehind(); apierrors.IsNotFound(err) {
 		s.caughtUp(false)
 	}
 	// An old server refuses to stream a list, and a kind may just have gone.
@@ -152,27 +148,6 @@ func (s *stream) untilListed(from watch.Interface) watch.Interface {
 		}
 	}()
 	return to
-}
-
-// ListWatch follows a kind for an informer. Decode turns each object into one of the informer's type.
-func (c *Connection) ListWatch(resource schema.GroupVersionResource, decode func([]byte) runtime.Object) *cache.ListWatch {
-	objects := c.resource(resource)
-	s := &stream{connection: c, resource: resource.Resource, ofOwners: true, start: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		return objects.watchAs(ctx, options, func(object *Encoded) runtime.Object { return decode(object.json) })
-	}}
-	return &cache.ListWatch{WatchFuncWithContext: s.watch, ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		s.listing(&options)
-		var page runtime.Object
-		// An informer that is told of an outage sleeps for up to a minute, and all writes would wait for it.
-		err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (_ bool, err error) {
-			page, err = listPage(ctx, objects.list, options, func(object runtime.Object) (runtime.Object, error) { return decode(object.(*Encoded).json), nil })
-			if err != nil && options.Continue == "" && ReasonFor(err) == v1alpha1.ReasonUnreachable && !apierrors.IsNotFound(err) {
-				return false, nil
-			}
-			return true, err
-		})
-		return page, err
-	}}
 }
 
 // listPage converts one page at a time, so that a long list is never held as it came.

@@ -196,6 +196,12 @@ func TestWatchesThatAServerMishandles(t *testing.T) {
 	}
 	proxy.heal()
 	s.place(objects(configMap("c", "k: w")))
+
+	// An informer left to itself would by now sleep longer after each break than a test waits.
+	for i := range 8 {
+		proxy.server.CloseClientConnections()
+		s.place(objects(configMap("c", fmt.Sprint("k: v", i))))
+	}
 }
 
 func TestMembersCachesOutliveABlip(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
@@ -21,11 +22,9 @@ type Managers struct {
 func ReadManagers(entries []metav1.ManagedFieldsEntry) (Managers, error) {
 	m := Managers{entries: entries, ours: smd.NewSet(), theirs: smd.NewSet()}
 	for _, entry := range entries {
-		set := smd.NewSet()
-		if entry.FieldsV1 != nil {
-			if err := set.FromJSON(entry.FieldsV1.GetRawReader()); err != nil {
-				return m, fmt.Errorf("reading the managedFields of %q: %w", entry.Manager, err)
-			}
+		set, err := readFields(entry.FieldsV1)
+		if err != nil {
+			return m, fmt.Errorf("reading the managedFields of %q: %w", entry.Manager, err)
 		}
 		m.sets = append(m.sets, set)
 		if marks.IsEntry(entry) {
@@ -35,6 +34,27 @@ func ReadManagers(entries []metav1.ManagedFieldsEntry) (Managers, error) {
 		}
 	}
 	return m, nil
+}
+
+// recentFields has the field sets that were read last, since copies have the same. No set is ever changed.
+var recentFields = lru.New(128)
+
+const maxRememberedBytes = 4 << 10
+
+func readFields(fields *metav1.FieldsV1) (*smd.Set, error) {
+	if fields == nil {
+		return smd.NewSet(), nil
+	}
+	text := fields.GetRawString()
+	if known, found := recentFields.Get(text); found {
+		return known.(*smd.Set), nil
+	}
+	set := smd.NewSet()
+	err := set.FromJSON(fields.GetRawReader())
+	if err == nil && len(text) <= maxRememberedBytes {
+		recentFields.Add(text, set)
+	}
+	return set, err
 }
 
 // Shared reports whether someone else also manages a field that Tenure applied.

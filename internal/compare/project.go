@@ -139,6 +139,11 @@ func (p *projection) children(at place, want, have any) any {
 func (p *projection) fields(at place, want, have map[string]any) map[string]any {
 	result := make(map[string]any, len(have))
 	for _, name := range fieldNames(want, have) {
+		// Most fields need no closer look, and making their places is most of the work.
+		if text, isText := have[name].(string); isText && want[name] == text || have[name] != nil && at.ignore.EndsAt(name) {
+			result[name] = have[name]
+			continue
+		}
 		next := at.field(name)
 		switch {
 		case isNull(want, name) && have[name] != nil && !next.ignore.Here():
@@ -235,7 +240,7 @@ func merges(of *shape.Shape, value any) bool {
 }
 
 func fieldNames(one, other map[string]any) []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(one)), maps.Keys(other))
+	names := slices.AppendSeq(slices.AppendSeq(make([]string, 0, len(one)+len(other)), maps.Keys(one)), maps.Keys(other))
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -83,3 +83,6 @@ func (p Policy) With(over *v1alpha1.Policy) (Policy, error) {
 	}
 	return p, nil
 }
+
+// GoesAtOnce is true if a removal waits for no replacement.
+func (p *Policy) GoesAtOnce() bool { return p.IsMachinery || p.GrantsAccess || p.Disowned }

@@ -64,7 +64,7 @@ func (o *owner) awaitsRestraint(s *slot) bool {
 	if sort == "" || len(o.troubled) == 0 {
 		return false
 	}
-	if policy := o.policy(s); policy.IsMachinery || policy.GrantsAccess || policy.Disowned {
+	if o.policy(s).GoesAtOnce() {
 		return false
 	}
 	for other := range o.troubled {
@@ -83,7 +83,7 @@ func (o *owner) removableAt(s *slot, policy *desired.Policy) (at time.Time) {
 	if s.dueAt.IsZero() {
 		s.dueAt = time.Now()
 	}
-	if policy.IsMachinery || policy.GrantsAccess || policy.Disowned {
+	if policy.GoesAtOnce() {
 		return at
 	}
 	if o.intent.CanReplace {

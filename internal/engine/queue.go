@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/tenure/tenure/internal/desired"
 )
 
@@ -15,6 +13,8 @@ const (
 	workers = 32
 	// A task that runs longer than slowTask gives its turn to other owners, up to maxRunning in all.
 	slowTask, maxRunning = 200 * time.Millisecond, 256
+	// Other work than repairs waits for stuckTask, since more requests would not help a server that is only busy.
+	stuckTask = 2 * time.Second
 	// While as many hang as there are workers, a share starts only a few, so that those that hang next cannot use up the rest.
 	cautiousShare = 2
 )
@@ -122,37 +122,15 @@ func (q *fairQueue) take() (_ task, found bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now := q.now()
-	var slow sets.Set[share]
-	var each map[share]int
-	if len(q.running) >= workers {
-		prompt := 0
-		for _, run := range q.running {
-			if now.Sub(run.at) < slowTask {
-				prompt++
-			} else if slow == nil {
-				slow = sets.New(run.share)
-			} else {
-				slow.Insert(run.share)
-			}
-		}
-		if prompt >= workers || len(q.running) >= maxRunning {
-			return task{}, false
-		}
-		if len(q.running)-prompt >= workers {
-			each = map[share]int{}
-			for _, run := range q.running {
-				each[run.share]++
-			}
-		}
-	}
-	for range q.turns {
-		next := q.turns[0]
-		waiting := q.tasks[next]
-		if q.turns = q.turns[1:]; slow.Has(next.share()) || each[next.share()] >= cautiousShare {
-			q.turns = append(q.turns, next)
+	load := q.load(now)
+	for i := 0; i < len(q.turns) && load.prompt < workers && len(q.running) < maxRunning; i++ {
+		next := q.turns[i]
+		if len(q.running) >= workers && !q.mayExceed(next, load, now) {
 			continue
 		}
-		if len(waiting) == 1 {
+		waiting := q.tasks[next]
+		// The first takes its place, which keeps this cheap.
+		if q.turns[i], q.turns = q.turns[0], q.turns[1:]; len(waiting) == 1 {
 			delete(q.tasks, next)
 		} else {
 			q.tasks[next], q.turns = waiting[1:], append(q.turns, next)
@@ -162,6 +140,39 @@ func (q *fairQueue) take() (_ task, found bool) {
 		return waiting[0], true
 	}
 	return task{}, false
+}
+
+// load counts the running tasks by how long they have run.
+type load struct{ prompt, slow, stuck int }
+
+func (q *fairQueue) load(now time.Time) (l load) {
+	for _, run := range q.running {
+		switch age := now.Sub(run.at); {
+		case age < slowTask:
+			l.prompt++
+		case age < stuckTask:
+			l.slow++
+		default:
+			l.stuck++
+		}
+	}
+	return l
+}
+
+// mayExceed reports whether a lane may start a task although as many run as there are workers.
+func (q *fairQueue) mayExceed(next lane, l load, now time.Time) bool {
+	if next.urgency != urgent && l.prompt+l.slow >= workers {
+		return false
+	}
+	own, of := 0, next.share()
+	for _, run := range q.running {
+		if run.share == of {
+			if own++; now.Sub(run.at) >= slowTask {
+				return false
+			}
+		}
+	}
+	return l.slow+l.stuck < workers || own < cautiousShare
 }
 
 // Get has one caller.

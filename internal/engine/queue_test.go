@@ -77,6 +77,10 @@ func TestTasksThatHangMakeWayForOtherOwnersOnly(t *testing.T) {
 		t.Errorf("%d tasks started while all workers are busy", len(started))
 	}
 	queue.clock = queue.clock.Add(slowTask)
+	if started := queue.startAll(); len(started) != 0 {
+		t.Errorf("%d tasks started on a server that is only busy", len(started))
+	}
+	queue.clock = queue.clock.Add(stuckTask)
 	if started := queue.startAll(); len(started) != cautiousShare || slices.ContainsFunc(started, func(t task) bool { return t.owner != other }) {
 		t.Errorf("%d tasks started, want only the other owner's", len(started))
 	}
@@ -87,10 +91,24 @@ func TestAHundredOwnersThatHangLeaveRoomForARepair(t *testing.T) {
 	for range 100 {
 		queue.fill(&owner{}, 50)
 		queue.startAll()
-		queue.clock = queue.clock.Add(slowTask)
+		queue.clock = queue.clock.Add(stuckTask)
 	}
 	queue.addAs(numbered(&owner{}, 0), urgent)
 	if started := queue.startAll(); len(started) != 1 {
+		t.Errorf("%d tasks started", len(started))
+	}
+}
+
+func TestARepairGoesPastTasksThatAreOnlySlow(t *testing.T) {
+	queue := newTestQueue()
+	for range 100 {
+		queue.fill(&owner{}, 5)
+	}
+	queue.startAll()
+	queue.clock = queue.clock.Add(slowTask)
+	repair := numbered(&owner{}, 0)
+	queue.addAs(repair, urgent)
+	if started := queue.startAll(); !slices.Equal(started, []task{repair}) {
 		t.Errorf("%d tasks started", len(started))
 	}
 }

@@ -65,6 +65,11 @@ func (c Cursor) Here() bool {
 	return slices.ContainsFunc(c, func(rest Path) bool { return len(rest) == 0 })
 }
 
+// EndsAt reports whether a path ends at a field of this place.
+func (c Cursor) EndsAt(name string) bool {
+	return slices.ContainsFunc(c, func(rest Path) bool { return len(rest) == 1 && !rest[0].InList && rest[0].Field == name })
+}
+
 // Field moves to a field.
 func (c Cursor) Field(name string) Cursor {
 	return c.follow(func(step Step) bool { return !step.InList && step.Field == name })
@@ -77,8 +82,11 @@ func (c Cursor) Item(item any) Cursor {
 
 func (c Cursor) follow(leads func(Step) bool) Cursor {
 	var next Cursor
-	for _, rest := range c {
+	for i, rest := range c {
 		if len(rest) > 0 && leads(rest[0]) {
+			if next == nil {
+				next = make(Cursor, 0, len(c)-i)
+			}
 			next = append(next, rest[1:])
 		}
 	}

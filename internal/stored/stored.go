@@ -105,3 +105,14 @@ func Patch[T client.Object](ctx context.Context, hub *clusters.Connection, resou
 func Empty[T client.Object](like T) T {
 	return reflect.New(reflect.TypeOf(like).Elem()).Interface().(T)
 }
+
+// ChangeFinalizer adds or removes Tenure's finalizer, with one of controllerutil's functions.
+func ChangeFinalizer[T client.Object](ctx context.Context, hub *clusters.Connection, resource string, object T, change func(client.Object, string) bool) (T, error) {
+	finalizers := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Finalizers: slices.Clone(object.GetFinalizers())}}
+	if !change(finalizers, v1alpha1.Finalizer) {
+		return object, nil
+	}
+	changed := object.DeepCopyObject().(T)
+	changed.SetFinalizers(finalizers.Finalizers)
+	return Patch(ctx, hub, resource, object, changed)
+}

@@ -2,11 +2,13 @@ package bench
 
 import (
 	"context"
+	"net"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	admission "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -61,5 +63,35 @@ func BenchmarkRepair(b *testing.B) {
 		without = append(without, r.seconds(func() error { return plain.apply(configMaps, namespace(0), object) }))
 	}
 	b.ReportMetric(median(with)/median(without), "others-writes-x-plain")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkRepairBesideAWebhookThatHangs times repairs while 200 objects of another owner wait for a webhook.
+func BenchmarkRepairBesideAWebhookThatHangs(b *testing.B) {
+	const samples = 50
+	r := startRig(b, "hub", 2)
+	r.startTenure()
+	r.must(r.apply(placements, "", smallPlacement("small", namespace(0), 1)))
+	r.awaitPayload(namespace(0), "small-0", "a")
+	// The kernel accepts its connections, and nothing reads them.
+	silent, err := (&net.ListenConfig{}).Listen(b.Context(), "tcp", "127.0.0.1:0")
+	r.must(err)
+	defer silent.Close()
+	r.must(r.apply(admission.SchemeGroupVersion.WithResource("validatingwebhookconfigurations"), "", r.parse(`{
+  apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: silent}, webhooks: [{
+    name: silent.example.com, clientConfig: {url: "https://%s"}, sideEffects: None, admissionReviewVersions: [v1], timeoutSeconds: 30,
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}},
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: ["*"]}]}]}`, silent.Addr(), namespace(1))))
+	time.Sleep(time.Second)
+	r.must(r.apply(placements, "", smallPlacement("stuck", namespace(1), 200)))
+	var repairs []float64
+	for range samples {
+		repairs = append(repairs, r.timeRepair(namespace(0), "small-0", true))
+		time.Sleep(250 * time.Millisecond)
+	}
+	if _, err := r.client.Resource(configMaps).Namespace(namespace(1)).Get(b.Context(), "stuck-0", metav1.GetOptions{}); err == nil {
+		b.Fatal("the webhook held nothing up")
+	}
+	b.ReportMetric(1000*slices.Max(repairs), "repair-max-ms")
 	b.ReportMetric(0, "ns/op")
 }

@@ -104,11 +104,15 @@ func (r *rig) addTenants() error {
 }
 
 func (r *rig) awaitAllReady(owners schema.GroupVersionResource, count int) error {
+	return r.awaitReady(owners, metav1.ListOptions{}, count)
+}
+
+func (r *rig) awaitReady(owners schema.GroupVersionResource, picked metav1.ListOptions, count int) error {
 	ready := fieldpath.MustParse("status.conditions[type=Ready].status")[0]
 	done := sets.New[types.UID]()
 	// A busy server ends a watch that falls behind.
 	return wait.PollUntilContextTimeout(r.Context(), time.Second, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
-		changes, err := r.client.Resource(owners).Watch(ctx, metav1.ListOptions{})
+		changes, err := r.client.Resource(owners).Watch(ctx, picked)
 		if err != nil {
 			return false, err
 		}
@@ -146,7 +150,9 @@ func BenchmarkOneMoreTenant(b *testing.B) {
 	hub.startTenure()
 	hub.must(errors.Join(inParallel(existing, add), hub.awaitAllReady(tenants, existing)))
 	before := hub.serverSeconds()
-	b.ReportMetric(hub.seconds(func() error { return errors.Join(add(existing), hub.awaitAllReady(tenants, existing+1)) }), "ready-s")
+	b.ReportMetric(hub.seconds(func() error {
+		return errors.Join(add(existing), hub.awaitReady(tenants, metav1.ListOptions{FieldSelector: fmt.Sprint("metadata.name=t", existing)}, 1))
+	}), "ready-s")
 	b.ReportMetric(hub.serverSeconds()-before, "server-cpu-s")
 	b.ReportMetric(0, "ns/op")
 }

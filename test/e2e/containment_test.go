@@ -141,3 +141,19 @@ func TestReadyTenantLetsItsOwnerInAtOnce(t *testing.T) {
 		s.as(name).create(namespaceIn(name, name+"-new", ""))
 	}
 }
+
+func TestTenantsRenderPastItsBudgetChangesNothing(t *testing.T) {
+	s := shared(t)
+	owner := s.declareTenant(olivia, `namespaces: ["@-a"]`)
+	owner.deployer("a")
+	owner.declareOwn(wholeTenant, objects(configMap("c", "k: v")))
+	owner.ready(theOwnPlacement)
+	defer s.untouched("configmaps @-a/c")()
+	var large []string
+	for i := range 50 {
+		large = append(large, configMap(fmt.Sprint("large", i), `k: "$[[ '`+strings.Repeat("x", 850)+`'.replace('x', '`+strings.Repeat("y", 850)+`') ]]"`))
+	}
+	owner.declareOwn(wholeTenant, objects(large...))
+	s.contains(s.problemsOf(theOwnPlacement, invalid)[0].Message, "limit of 32 MiB")
+	s.expectAbsent("configmaps @-a/large0")
+}

@@ -32,6 +32,7 @@ import (
 	"github.com/tenure/tenure/internal/kubeconfig"
 	"github.com/tenure/tenure/internal/marks"
 	"github.com/tenure/tenure/internal/metrics"
+	"github.com/tenure/tenure/internal/stored"
 )
 
 // Options are the same for all members.
@@ -226,9 +227,10 @@ func (r *Reconciler) reload(ctx context.Context, m *member, cluster *v1alpha1.Me
 }
 
 func (r *Reconciler) changeFinalizer(ctx context.Context, cluster *v1alpha1.MemberCluster, change func(client.Object, string) bool) error {
-	before := cluster.DeepCopy()
-	if r.onlyConnects() || !change(cluster, v1alpha1.Finalizer) {
+	if r.onlyConnects() {
 		return nil
 	}
-	return r.client.Patch(ctx, cluster, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	changed, err := stored.ChangeFinalizer(ctx, r.Engine.Connection, "memberclusters", cluster, change)
+	*cluster = *changed
+	return err
 }

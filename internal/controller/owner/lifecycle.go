@@ -68,10 +68,6 @@ func (r *Reconciler[T]) finalize(ctx context.Context, t *tracked[T], plan *Plan,
 }
 
 func (r *Reconciler[T]) changeFinalizer(ctx context.Context, t *tracked[T], change func(client.Object, string) bool) (err error) {
-	changed := t.latest.DeepCopyObject().(T)
-	if !change(changed, v1alpha1.Finalizer) {
-		return nil
-	}
-	t.latest, err = stored.Patch(ctx, r.host.Hub, r.kind.Resource, t.latest, changed)
+	t.latest, err = stored.ChangeFinalizer(ctx, r.host.Hub, r.kind.Resource, t.latest, change)
 	return err
 }

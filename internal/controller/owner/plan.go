@@ -102,7 +102,7 @@ func (h *Host) drive(id marks.Owner, subject Object, plan *Plan, clusters fleet.
 			continue
 		}
 		if cluster.Engine == nil {
-			reports[name] = absentReport(cluster, subject)
+			reports[name] = absentReport(cluster, subject, inventory[name].ran)
 			continue
 		}
 		intent := plan.Intent(cluster)
@@ -122,7 +122,7 @@ func (h *Host) drive(id marks.Owner, subject Object, plan *Plan, clusters fleet.
 }
 
 // absentReport stands in for a cluster that has no engine.
-func absentReport(cluster fleet.Cluster, owner Object) engine.Report {
+func absentReport(cluster fleet.Cluster, owner Object, ran []string) engine.Report {
 	if cluster.Fault == nil {
 		return engine.Report{Busy: true, Counting: true}
 	}
@@ -132,7 +132,7 @@ func absentReport(cluster fleet.Cluster, owner Object) engine.Report {
 	}
 	known, _ := lastKnown(owner.OwnerStatus(), cluster.Name)
 	return engine.Report{
-		Counted: true, Summary: v1alpha1.Summary{Desired: known.Desired, Problems: 1}, Ran: readInventory(owner.OwnerStatus())[cluster.Name].ran,
+		Counted: true, Summary: v1alpha1.Summary{Desired: known.Desired, Problems: 1}, Ran: ran,
 		Listed: []v1alpha1.Problem{{Cluster: cluster.Name, Reason: cluster.Fault.Reason, Message: engine.Cut(cluster.Fault.Message, v1alpha1.MaxMessageLength) + consequence}},
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/stored"
 )
@@ -116,11 +115,7 @@ func (r *reconciler) hold(ctx context.Context, before client.Object, seemsUsed b
 		}
 		change = controllerutil.RemoveFinalizer
 	}
-	after := before.DeepCopyObject().(client.Object)
-	if !change(after, v1alpha1.Finalizer) {
-		return nil
-	}
-	_, err := stored.Patch(ctx, r.host.Hub, r.Resource, before, after)
+	_, err := stored.ChangeFinalizer(ctx, r.host.Hub, r.Resource, before, change)
 	return err
 }
 

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -71,8 +72,8 @@ func BenchmarkRepairBesideAWebhookThatHangs(b *testing.B) {
 	const samples = 50
 	r := startRig(b, "hub", 2)
 	r.startTenure()
-	r.must(r.apply(placements, "", smallPlacement("small", namespace(0), 1)))
-	r.awaitPayload(namespace(0), "small-0", "a")
+	r.must(r.apply(placements, "", smallPlacement("small", namespace(0), samples)))
+	r.must(r.awaitAllReady(placements, 1))
 	// The kernel accepts its connections, and nothing reads them.
 	silent, err := (&net.ListenConfig{}).Listen(b.Context(), "tcp", "127.0.0.1:0")
 	r.must(err)
@@ -85,8 +86,8 @@ func BenchmarkRepairBesideAWebhookThatHangs(b *testing.B) {
 	time.Sleep(time.Second)
 	r.must(r.apply(placements, "", smallPlacement("stuck", namespace(1), 200)))
 	var repairs []float64
-	for range samples {
-		repairs = append(repairs, r.timeRepair(namespace(0), "small-0", true))
+	for i := range samples {
+		repairs = append(repairs, r.timeRepair(namespace(0), fmt.Sprint("small-", i), true))
 		time.Sleep(250 * time.Millisecond)
 	}
 	if _, err := r.client.Resource(configMaps).Namespace(namespace(1)).Get(b.Context(), "stuck-0", metav1.GetOptions{}); err == nil {

@@ -108,7 +108,7 @@ test-tools: build bin/tools/bin/promtool
 	TENURE_TOOLS=$(CURDIR)/bin/tools/bin go test -vet=off -count=1 -run TestTools $(GO_TEST_FLAGS) ./test/e2e
 
 fuzz:
-	$(foreach target,fieldpath/Parse render/Text render/Manifest archive/Chunks, \
+	$(foreach target,model/fieldpath/Parse render/expr/Text render/placement/Manifest source/archive/Chunks, \
 		go test -vet=off -run '^$$' -fuzz Fuzz$(notdir $(target)) -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s ./internal/$(dir $(target)) &&) true
 
 soak: build
@@ -121,12 +121,12 @@ bin/controller-gen:
 	GOBIN=$(CURDIR)/bin go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
 
 generate: bin/controller-gen $(HELM)
-	bin/controller-gen object crd paths=./api/... output:crd:dir=internal/install/crds
-	rm -rf charts/tenure/crds && cp -R internal/install/crds charts/tenure/crds
+	bin/controller-gen object crd paths=./api/... output:crd:dir=internal/operator/install/crds
+	rm -rf charts/tenure/crds && cp -R internal/operator/install/crds charts/tenure/crds
 	$(call plain-manifest,localhost/tenure) >deploy/tenure.yaml
 	go run ./hack/reference >docs/api.md
 
-GENERATED := api internal/install/crds charts/tenure/crds deploy docs/api.md
+GENERATED := api internal/operator/install/crds charts/tenure/crds deploy docs/api.md
 
 check-generated: generate
 	go mod tidy -diff

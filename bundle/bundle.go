@@ -16,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
-	"github.com/tenure/tenure/internal/archive"
-	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/manifests"
+	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/source/archive"
+	"github.com/tenure/tenure/internal/source/manifests"
 )
 
 // Options say what Ensure installs.
@@ -60,7 +60,7 @@ func Ensure(ctx context.Context, config *rest.Config, files fs.FS, options Optio
 	run := &installation{name: options.Name, result: Result{skipsUnsupported: options.OnUnsupported == Skip}}
 	objects, err := read(files, options.Components, func(text string) { run.result.Notices = append(run.result.Notices, text) })
 	if err == nil {
-		run.cluster, err = clusters.Connect(config)
+		run.cluster, err = client.Connect(config)
 	}
 	if err == nil {
 		err = run.ensure(ctx, objects, options.OnUnsupported)

@@ -16,10 +16,11 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/builtin"
-	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/desired"
-	"github.com/tenure/tenure/internal/shape"
+	"github.com/tenure/tenure/internal/cluster/client"
+	clusterschema "github.com/tenure/tenure/internal/cluster/schema"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/shape"
 )
 
 // The marks differ from Tenure's own, which its guard would refuse from anyone else. They are stored on clusters.
@@ -38,7 +39,7 @@ var kinds = []schema.GroupKind{builtin.CRD, builtin.ValidatingPolicy, builtin.Mu
 // installation is one call of Ensure.
 type installation struct {
 	name    string
-	cluster *clusters.Connection
+	cluster *client.Connection
 	served  map[schema.GroupKind]*shape.Kind
 	result  Result
 	// enforcedAt is when the server can be relied on to enforce the policies that were just written.
@@ -87,14 +88,14 @@ func (in *installation) lacksPolicyLike(kind schema.GroupKind) bool {
 func (in *installation) discover(ctx context.Context, wanted map[schema.GroupKind][]*unstructured.Unstructured) error {
 	in.served = map[schema.GroupKind]*shape.Kind{}
 	for _, name := range kinds {
-		kind, err := in.cluster.Locate(ctx, name.WithVersion("v1"))
+		kind, err := clusterschema.Locate(ctx, in.cluster, name.WithVersion("v1"))
 		if err == nil && len(wanted[name]) > 0 {
-			var described *clusters.Description
-			if described, err = in.cluster.Describe(ctx, kind.GroupVersionKind, nil); err == nil {
+			var described *clusterschema.Description
+			if described, err = clusterschema.Describe(ctx, in.cluster, kind.GroupVersionKind, nil); err == nil {
 				kind = described.Kind
 			}
 		}
-		if in.served[name] = kind; err != nil && !errors.Is(err, clusters.ErrNotServed) {
+		if in.served[name] = kind; err != nil && !errors.Is(err, clusterschema.ErrNotServed) {
 			return fmt.Errorf("discovering %s: %w", name.Kind, err)
 		}
 		for _, object := range wanted[name] {
@@ -141,11 +142,11 @@ func (in *installation) placeAll(ctx context.Context, kind *shape.Kind, objects 
 
 // note records a refusal, and returns any other error.
 func (in *installation) note(object Object, err error) error {
-	fault, isFault := errors.AsType[*desired.Fault](err)
-	if reason := clusters.ReasonFor(err); !isFault && reason == v1alpha1.ReasonUnreachable {
+	fault, isFault := errors.AsType[*model.Fault](err)
+	if reason := client.ReasonFor(err); !isFault && reason == v1alpha1.ReasonUnreachable {
 		return fmt.Errorf("%s: %w", object, err)
 	} else if !isFault {
-		fault = desired.Faultf(reason, "The server refused it: %v", err)
+		fault = model.Faultf(reason, "The server refused it: %v", err)
 	}
 	in.result.Failed = append(in.result.Failed, Problem{object, string(fault.Reason), fault.Message})
 	return nil
@@ -161,7 +162,7 @@ func (in *installation) awaitEstablished(ctx context.Context, kind *shape.Kind, 
 			return false, err
 		}
 		if refusal := builtin.RefusedNames(live.Object); refusal != "" {
-			return false, desired.Faultf(v1alpha1.ReasonInvalid, "%s", refusal)
+			return false, model.Faultf(v1alpha1.ReasonInvalid, "%s", refusal)
 		}
 		return builtin.IsEstablished(live.Object), nil
 	})

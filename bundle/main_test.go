@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 // kubeconfig is that of a sandbox, so that the example runs against a real server.
@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	cluster := &sandbox.Cluster{Name: "example", Dir: dir, Flags: []string{"--no-controllers"}}
+	cluster := &harness.Cluster{Name: "example", Dir: dir, Flags: []string{"--no-controllers"}}
 	if err := cluster.Start(context.Background()); err != nil {
 		log.Fatal(err)
 	}

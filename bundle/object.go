@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"github.com/tenure/tenure/internal/cluster/client"
 	"context"
 	"fmt"
 	"slices"
@@ -13,25 +14,24 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/builtin"
-	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/compare"
-	"github.com/tenure/tenure/internal/desired"
-	"github.com/tenure/tenure/internal/fieldpath"
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/shape"
+	"github.com/tenure/tenure/internal/engine/compare"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/fieldpath"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/model/shape"
 )
 
 var neverCompared = append(fieldpath.MustParse("apiVersion", "kind"), builtin.ServerSet...)
 
 // place reports whether it wrote. Each write is conditional on what it read.
 func (in *installation) place(ctx context.Context, kind *shape.Kind, written *unstructured.Unstructured) (bool, error) {
-	manifest, err := desired.NewManifest(written.Object)
+	manifest, err := model.NewManifest(written.Object)
 	if err != nil {
 		return false, err
 	}
 	live, err := in.client(kind).Get(ctx, written.GetName(), metav1.GetOptions{})
-	absent := clusters.IsAbsent(err, written.GetName())
+	absent := client.IsAbsent(err, written.GetName())
 	if err != nil && !absent {
 		return false, err
 	}
@@ -42,7 +42,7 @@ func (in *installation) place(ctx context.Context, kind *shape.Kind, written *un
 	want.SetGroupVersionKind(kind.GroupVersionKind)
 	want.SetLabels(labels.Merge(want.GetLabels(), labels.Set{nameLabel: in.name}))
 	want.SetAnnotations(labels.Merge(want.GetAnnotations(), annotations))
-	if want.SetResourceVersion(clusters.CreateOnly); !absent {
+	if want.SetResourceVersion(client.CreateOnly); !absent {
 		if err := in.mayTake(live); err != nil {
 			return false, err
 		}
@@ -60,11 +60,11 @@ func (in *installation) place(ctx context.Context, kind *shape.Kind, written *un
 func (in *installation) mayTake(live *unstructured.Unstructured) error {
 	switch other := live.GetLabels()[nameLabel]; {
 	case marks.ProvenOwner(live) != "":
-		return desired.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to %s of Tenure. Take it out of one of the two.", live.GetAnnotations()[marks.OwnerAnnotation])
+		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to %s of Tenure. Take it out of one of the two.", live.GetAnnotations()[marks.OwnerAnnotation])
 	case other != "" && other != in.name:
-		return desired.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to the bundle %s. Take it out of one of the two.", other)
+		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to the bundle %s. Take it out of one of the two.", other)
 	case live.GetDeletionTimestamp() != nil:
-		return desired.Faultf(v1alpha1.ReasonDrifted, "It is being deleted. Call again once it is gone.")
+		return model.Faultf(v1alpha1.ReasonDrifted, "It is being deleted. Call again once it is gone.")
 	}
 	return nil
 }

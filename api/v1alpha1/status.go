@@ -34,10 +34,12 @@ const (
 
 // Limits that keep a status small.
 const (
-	MaxProblems      = 100
-	MaxDiffs         = 10
-	MaxValueLength   = 120
-	MaxMessageLength = 1000
+	MaxProblems = 100
+	// MaxListedClusters bounds status.clusters.
+	MaxListedClusters = 250
+	MaxDiffs          = 10
+	MaxValueLength    = 120
+	MaxMessageLength  = 1000
 )
 
 // OwnerStatus is the status of every kind that places objects.
@@ -53,10 +55,9 @@ type OwnerStatus struct {
 	// summary has the totals over all clusters.
 	// +optional
 	Summary *Summary `json:"summary,omitempty"`
-	// clusters has the totals of each cluster.
+	// clusters has the totals of each cluster. Of more than 250, it has those with problems or unsynced objects first.
 	// +optional
-	// +listType=map
-	// +listMapKey=name
+	// +listType=atomic
 	Clusters []ClusterSummary `json:"clusters,omitempty"`
 	// problems are the first 100, in a stable order.
 	// +optional
@@ -65,8 +66,7 @@ type OwnerStatus struct {
 	Problems []Problem `json:"problems,omitempty"`
 	// inventory says where to look for this owner's objects. It is recorded before the first write.
 	// +optional
-	// +listType=map
-	// +listMapKey=cluster
+	// +listType=atomic
 	Inventory []ClusterInventory `json:"inventory,omitempty"`
 	// replacedBy names the owners that replace this one, directly or through others. It outlasts them,
 	// so that a chain of renames holds when one in the middle is deleted.

@@ -15,7 +15,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 func main() {
@@ -45,7 +45,7 @@ func run(ctx context.Context, stayUp bool) error {
 	}
 	defer os.RemoveAll(dir)
 	fmt.Println("Starting three control planes on loopback: hub, eu-1 and us-1...")
-	clusters := []*sandbox.Cluster{{Name: "hub", Dir: dir}, {Name: "eu-1", Dir: dir}, {Name: "us-1", Dir: dir}}
+	clusters := []*harness.Cluster{{Name: "hub", Dir: dir}, {Name: "eu-1", Dir: dir}, {Name: "us-1", Dir: dir}}
 	for _, cluster := range clusters {
 		if err := cluster.Start(ctx); err != nil {
 			return err
@@ -57,7 +57,7 @@ func run(ctx context.Context, stayUp bool) error {
 		return err
 	}
 	fmt.Println("Starting Tenure...")
-	tenure, err := sandbox.StartTenure(ctx, hub.OperatorKubeconfig())
+	tenure, err := harness.StartTenure(ctx, hub.OperatorKubeconfig())
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func run(ctx context.Context, stayUp bool) error {
 }
 
 // addContexts lets the hub's kubeconfig reach the members by --context.
-func addContexts(hub *sandbox.Cluster, members []*sandbox.Cluster) error {
+func addContexts(hub *harness.Cluster, members []*harness.Cluster) error {
 	rules := &clientcmd.ClientConfigLoadingRules{Precedence: []string{hub.Kubeconfig()}}
 	for _, member := range members {
 		rules.Precedence = append(rules.Precedence, member.Kubeconfig())
@@ -85,7 +85,7 @@ func addContexts(hub *sandbox.Cluster, members []*sandbox.Cluster) error {
 	return clientcmd.WriteToFile(*merged, hub.Kubeconfig())
 }
 
-func serve(ctx context.Context, hub *sandbox.Cluster, tenure *sandbox.Process) error {
+func serve(ctx context.Context, hub *harness.Cluster, tenure *harness.Process) error {
 	tools := filepath.Join(hub.Dir, "bin")
 	if err := errors.Join(os.Mkdir(tools, 0o700), link(tools, "kubectl", "tenure-sandbox"), link(tools, "tenure", "tenure")); err != nil {
 		return err
@@ -121,7 +121,7 @@ Ctrl-C stops everything and deletes the sandbox's data. Tenure's log follows.
 }
 
 func link(dir, name, binary string) error {
-	target, err := filepath.Abs(sandbox.Binary(binary))
+	target, err := filepath.Abs(harness.Binary(binary))
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 const patience = time.Minute
@@ -34,7 +34,7 @@ func do(line, shows string) command      { return command{line: line, shows: sho
 func refused(line, shows string) command { return command{line: line, shows: shows, fails: true} }
 func see(line, shows string) command     { return command{line: line, shows: shows, repeats: true} }
 
-func play(ctx context.Context, hub *sandbox.Cluster, steps []step) error {
+func play(ctx context.Context, hub *harness.Cluster, steps []step) error {
 	for i, s := range steps {
 		fmt.Printf("\n== %d. %s\n", i+1, s.title)
 		for _, c := range s.commands {
@@ -52,7 +52,7 @@ func play(ctx context.Context, hub *sandbox.Cluster, steps []step) error {
 // word is a run of plain characters and single-quoted text, as a shell reads it.
 var word = regexp.MustCompile(`(?:'[^']*'|[^\s'])+`)
 
-func (c command) await(ctx context.Context, hub *sandbox.Cluster) (output string, err error) {
+func (c command) await(ctx context.Context, hub *harness.Cluster) (output string, err error) {
 	expected, happened := regexp.MustCompile(c.shows), false
 	_ = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, patience, true, func(context.Context) (bool, error) {
 		output, err = runLine(ctx, hub, c.line)
@@ -66,7 +66,7 @@ func (c command) await(ctx context.Context, hub *sandbox.Cluster) (output string
 }
 
 // runLine takes one command, or a tenure command piped into kubectl or a file.
-func runLine(ctx context.Context, hub *sandbox.Cluster, line string) (output string, err error) {
+func runLine(ctx context.Context, hub *harness.Cluster, line string) (output string, err error) {
 	line, file, redirected := strings.Cut(line, " > $TMP/")
 	for part := range strings.SplitSeq(line, " | ") {
 		args := word.FindAllString(part, -1)

@@ -11,7 +11,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/tenure/tenure/internal/catalog"
+	"github.com/tenure/tenure/internal/operator/catalog"
 )
 
 type props = apiextensionsv1.JSONSchemaProps

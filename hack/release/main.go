@@ -13,7 +13,7 @@ import (
 	ociname "github.com/google/go-containerregistry/pkg/name"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenure/tenure/internal/image"
+	"github.com/tenure/tenure/hack/release/image"
 )
 
 const usage = "usage: release image REFERENCE ARCH BINARY FILE | release archives VERSION DIR OS/ARCH..."

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tenure/tenure/internal/image"
+	"github.com/tenure/tenure/hack/release/image"
 )
 
 // The first file is the program.

@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/stored"
 )
 
 func newApproveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
@@ -45,7 +45,7 @@ func newApproveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 			}
 			return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 				subject := kind.New().(owner.Object)
-				if err := stored.Get(cmd.Context(), hub, kind.Plural, client.ObjectKey{Namespace: namespace, Name: name}, subject); err != nil {
+				if err := stored.Get(cmd.Context(), hub, kind.Plural, ctrlclient.ObjectKey{Namespace: namespace, Name: name}, subject); err != nil {
 					return err
 				}
 				approval, err := pickApproval(subject, id)

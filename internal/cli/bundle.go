@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/archive"
-	"github.com/tenure/tenure/internal/manifests"
+	"github.com/tenure/tenure/internal/source/archive"
+	"github.com/tenure/tenure/internal/source/manifests"
 )
 
 func newBundleCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/catalog"
+	"github.com/tenure/tenure/internal/operator/catalog"
 )
 
 // Completion offers nothing when the cluster cannot be asked.

@@ -8,11 +8,12 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/clusters"
+	"github.com/tenure/tenure/internal/cluster/client"
+	clusterschema "github.com/tenure/tenure/internal/cluster/schema"
 	"github.com/tenure/tenure/internal/operator"
 )
 
@@ -33,24 +34,24 @@ func restConfig(kube genericclioptions.RESTClientGetter) (*rest.Config, error) {
 }
 
 // connect reaches the current context, and says whether Tenure's kinds are installed there.
-func connect(ctx context.Context, kube genericclioptions.RESTClientGetter) (connection *clusters.Connection, isHub bool, err error) {
+func connect(ctx context.Context, kube genericclioptions.RESTClientGetter) (connection *client.Connection, isHub bool, err error) {
 	config, err := restConfig(kube)
 	if err != nil {
 		return nil, false, err
 	}
-	if connection, err = clusters.Connect(config); err != nil {
+	if connection, err = client.Connect(config); err != nil {
 		return nil, false, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, clusters.AnswerTimeout)
+	ctx, cancel := context.WithTimeout(ctx, client.AnswerTimeout)
 	defer cancel()
-	_, err = connection.Locate(ctx, v1alpha1.GroupVersion.WithKind("Placement"))
-	if err != nil && !errors.Is(err, clusters.ErrNotServed) {
+	_, err = clusterschema.Locate(ctx, connection, v1alpha1.GroupVersion.WithKind("Placement"))
+	if err != nil && !errors.Is(err, clusterschema.ErrNotServed) {
 		return nil, false, fmt.Errorf("cannot reach %s: %w; check --kubeconfig and --context", config.Host, err)
 	}
 	return connection, err == nil, nil
 }
 
-func reachHub(ctx context.Context, kube genericclioptions.RESTClientGetter) (*clusters.Connection, error) {
+func reachHub(ctx context.Context, kube genericclioptions.RESTClientGetter) (*client.Connection, error) {
 	connection, isHub, err := connect(ctx, kube)
 	if err == nil && !isHub {
 		err = fmt.Errorf("%s is not a hub: choose one with --context, or start tenure run against it", connection.Config.Host)
@@ -58,7 +59,7 @@ func reachHub(ctx context.Context, kube genericclioptions.RESTClientGetter) (*cl
 	return connection, err
 }
 
-func connectToHub(ctx context.Context, kube genericclioptions.RESTClientGetter) (client.WithWatch, error) {
+func connectToHub(ctx context.Context, kube genericclioptions.RESTClientGetter) (ctrlclient.WithWatch, error) {
 	connection, err := reachHub(ctx, kube)
 	if err != nil {
 		return nil, err
@@ -66,11 +67,11 @@ func connectToHub(ctx context.Context, kube genericclioptions.RESTClientGetter) 
 	return hubClient(connection)
 }
 
-func hubClient(connection *clusters.Connection) (client.WithWatch, error) {
+func hubClient(connection *client.Connection) (ctrlclient.WithWatch, error) {
 	scheme, err := operator.Scheme()
 	if err != nil {
 		return nil, err
 	}
 	controllerlog.SetLogger(logr.Discard())
-	return client.NewWithWatch(connection.Config, client.Options{Scheme: scheme, FieldOwner: "tenure-cli"})
+	return ctrlclient.NewWithWatch(connection.Config, ctrlclient.Options{Scheme: scheme, FieldOwner: "tenure-cli"})
 }

@@ -13,8 +13,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/kubeconfig"
-	"github.com/tenure/tenure/internal/membership"
+	"github.com/tenure/tenure/internal/cli/membership"
+	"github.com/tenure/tenure/internal/cluster/kubeconfig"
 )
 
 func newJoinCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {

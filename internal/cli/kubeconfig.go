@@ -11,12 +11,12 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/tools/clientcmd"
 	clientapi "k8s.io/client-go/tools/clientcmd/api"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/kubeconfig"
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/virtual"
+	"github.com/tenure/tenure/internal/cluster/kubeconfig"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/render/controlplane"
 )
 
 func newKubeconfigCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
@@ -59,20 +59,20 @@ func newKubeconfigCommand(kube genericclioptions.RESTClientGetter) *cobra.Comman
 }
 
 // readKubeconfig trusts no Secret that the tenant could have made, since an admin may use the result.
-func readKubeconfig(ctx context.Context, hub client.Client, name marks.Owner) (*clientapi.Config, error) {
+func readKubeconfig(ctx context.Context, hub ctrlclient.Client, name marks.Owner) (*clientapi.Config, error) {
 	cluster, secret := &v1alpha1.VirtualCluster{}, &corev1.Secret{}
-	if err := hub.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: name.Name}, cluster); err != nil {
+	if err := hub.Get(ctx, ctrlclient.ObjectKey{Namespace: name.Namespace, Name: name.Name}, cluster); err != nil {
 		return nil, fmt.Errorf("%w; choose its namespace with -n", err)
 	}
-	err := hub.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: virtual.KubeconfigSecret(name.Name)}, secret)
-	if client.IgnoreNotFound(err) != nil {
+	err := hub.Get(ctx, ctrlclient.ObjectKey{Namespace: name.Namespace, Name: controlplane.KubeconfigSecret(name.Name)}, secret)
+	if ctrlclient.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
 	if cluster.Status.KubernetesVersion == "" || marks.ProvenOwner(secret) != name.ID(secret.Annotations[marks.HubAnnotation]) {
 		return nil, fmt.Errorf("%s has no kubeconfig yet; run: tenure status virtualcluster/%[1]s -n %s --wait", name.Name, name.Namespace)
 	}
-	if _, err := kubeconfig.Vet(secret.Data[virtual.KubeconfigKey], nil); err != nil {
+	if _, err := kubeconfig.Vet(secret.Data[controlplane.KubeconfigKey], nil); err != nil {
 		return nil, fmt.Errorf("the Secret %s/%s has been changed: %w", secret.Namespace, secret.Name, err)
 	}
-	return kubeconfig.Parse(secret.Data[virtual.KubeconfigKey], "")
+	return kubeconfig.Parse(secret.Data[controlplane.KubeconfigKey], "")
 }

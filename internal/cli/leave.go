@@ -10,7 +10,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/membership"
+	"github.com/tenure/tenure/internal/cli/membership"
 )
 
 func newLeaveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {

@@ -15,10 +15,11 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/membership"
-	"github.com/tenure/tenure/internal/shape"
-	"github.com/tenure/tenure/internal/terminal"
+	"github.com/tenure/tenure/internal/cli/membership"
+	"github.com/tenure/tenure/internal/cluster/client"
+	clusterschema "github.com/tenure/tenure/internal/cluster/schema"
+	"github.com/tenure/tenure/internal/model/shape"
+	"github.com/tenure/tenure/internal/model/words"
 )
 
 // locator finds any object, on the current cluster or through the hub on a member.
@@ -32,7 +33,7 @@ type locator struct {
 type located struct {
 	*unstructured.Unstructured
 	kind             *shape.Kind
-	cluster, current *clusters.Connection
+	cluster, current *client.Connection
 }
 
 func newLocator(cmd *cobra.Command, kube genericclioptions.RESTClientGetter) *locator {
@@ -70,7 +71,7 @@ func (l *locator) resolve(ctx context.Context, kindName string) (found located, 
 	mapper := restmapper.NewShortcutExpander(restmapper.NewDeferredDiscoveryRESTMapper(served), served, nil)
 	name, err := mapper.KindFor(schema.ParseGroupResource(strings.ToLower(kindName)).WithVersion(""))
 	if err == nil {
-		found.kind, err = found.cluster.Locate(ctx, name)
+		found.kind, err = clusterschema.Locate(ctx, found.cluster, name)
 	}
 	if err != nil {
 		return found, "", fmt.Errorf("%s has no kind %q; kubectl api-resources lists them", found.cluster.Config.Host, kindName)
@@ -98,5 +99,5 @@ func (l *locator) find(ctx context.Context, reference string) (located, error) {
 }
 
 func (o located) String() string {
-	return terminal.Subject(o.kind.Kind, o.GetNamespace(), o.GetName(), "")
+	return words.Subject(o.kind.Kind, o.GetNamespace(), o.GetName(), "")
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 func newLockCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {

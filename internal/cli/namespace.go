@@ -13,7 +13,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/clusters"
+	"github.com/tenure/tenure/internal/cluster/client"
 )
 
 func newNamespaceCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
@@ -52,7 +52,7 @@ func newNamespaceCommand(kube genericclioptions.RESTClientGetter) *cobra.Command
 	return group("namespace", "Work with a tenant's namespaces", create)
 }
 
-func awaitAccess(ctx context.Context, cluster *clusters.Connection, namespace string, timeout time.Duration) error {
+func awaitAccess(ctx context.Context, cluster *client.Connection, namespace string, timeout time.Duration) error {
 	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
 		review, err := cluster.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorization.SelfSubjectAccessReview{
 			Spec: authorization.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorization.ResourceAttributes{Namespace: namespace, Resource: "pods", Verb: "list"}},

@@ -10,9 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/tenure/tenure/internal/orphans"
-	"github.com/tenure/tenure/internal/overview"
-	"github.com/tenure/tenure/internal/terminal"
+	"github.com/tenure/tenure/internal/cli/orphans"
+	overview "github.com/tenure/tenure/internal/cli/status"
+	"github.com/tenure/tenure/internal/cli/terminal"
+	"github.com/tenure/tenure/internal/model/words"
 )
 
 func newOrphansCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
@@ -52,11 +53,11 @@ They stay guarded until the owner is applied again or you release them.`,
 		if err != nil || !release || len(found.Orphans) == 0 {
 			return err
 		}
-		if !yes && !confirmed(cmd, "Release "+terminal.Count(len(found.Orphans), "object")+"?") {
+		if !yes && !confirmed(cmd, "Release "+words.Count(len(found.Orphans), "object")+"?") {
 			return errors.New("nothing was changed; --yes skips the question")
 		}
 		done, err := found.Release(cmd.Context())
-		if fmt.Fprintf(cmd.ErrOrStderr(), "Released %s.\n", terminal.Count(done, "object")); err == nil && done < len(found.Orphans) {
+		if fmt.Fprintf(cmd.ErrOrStderr(), "Released %s.\n", words.Count(done, "object")); err == nil && done < len(found.Orphans) {
 			err = errors.New("the others have changed since they were found; run this again")
 		}
 		return err
@@ -99,6 +100,6 @@ func (w withOrphans) print(out *terminal.Printer) {
 	}
 	out.Line("", terminal.Plain, "")
 	if w.Found.Print(out, briefOrphans); len(w.Orphans) > 0 {
-		out.Line("", terminal.Plain, fmt.Sprintf("No owner answers for %s. Apply the owners again, or run: tenure orphans --release", terminal.Count(len(w.Orphans), "guarded object")))
+		out.Line("", terminal.Plain, fmt.Sprintf("No owner answers for %s. Apply the owners again, or run: tenure orphans --release", words.Count(len(w.Orphans), "guarded object")))
 	}
 }

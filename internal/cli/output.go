@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenure/tenure/internal/terminal"
+	"github.com/tenure/tenure/internal/cli/terminal"
 )
 
 // format is the flag -o.

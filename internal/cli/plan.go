@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/tenure/tenure/internal/plan"
-	"github.com/tenure/tenure/internal/terminal"
+	"github.com/tenure/tenure/internal/cli/plan"
+	"github.com/tenure/tenure/internal/model/words"
 )
 
 func newPlanCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
@@ -48,7 +48,7 @@ It changes nothing and needs no Tenure installed. The exit code is 0 for no chan
 			return err
 		case result.Summary[plan.Error] > 0:
 			first := result.Changes[slices.IndexFunc(result.Changes, func(change plan.Change) bool { return change.Action == plan.Error })]
-			return fmt.Errorf("%s: %s", strings.TrimSuffix(first.Owner+": "+terminal.Subject(first.Kind, first.Namespace, first.Name, first.Cluster), ": "), first.Message)
+			return fmt.Errorf("%s: %s", strings.TrimSuffix(first.Owner+": "+words.Subject(first.Kind, first.Namespace, first.Name, first.Cluster), ": "), first.Message)
 		case len(result.Changes) > 0:
 			return errAnswerIsNo
 		}

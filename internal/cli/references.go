@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/tenure/tenure/internal/catalog"
-	"github.com/tenure/tenure/internal/overview"
+	overview "github.com/tenure/tenure/internal/cli/status"
+	"github.com/tenure/tenure/internal/operator/catalog"
 )
 
 // parseOwner reads KIND/NAME.

@@ -18,7 +18,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 	"k8s.io/klog/v2"
 
-	"github.com/tenure/tenure/internal/terminal"
+	"github.com/tenure/tenure/internal/cli/terminal"
 )
 
 // exitError is the exit code of any failure. 1 is kept for commands that answer "there are changes".

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"time"
 
@@ -12,7 +14,7 @@ import (
 	"k8s.io/klog/v2"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/tenure/tenure/internal/guard"
+	"github.com/tenure/tenure/internal/engine/guard"
 	"github.com/tenure/tenure/internal/operator"
 )
 
@@ -21,6 +23,7 @@ func newRunCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 		options     operator.Options
 		neverExempt []string
 		logFormat   string
+		verbosity   int
 	)
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -40,18 +43,20 @@ func newRunCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 			if options.Shard != "" && len(validation.IsDNS1123Label(options.Shard)) > 0 {
 				return fmt.Errorf("--shard %q: use up to 63 lower-case letters, digits and dashes", options.Shard)
 			}
-			handler := map[string]slog.Handler{"text": slog.NewTextHandler(cmd.ErrOrStderr(), nil), "json": slog.NewJSONHandler(cmd.ErrOrStderr(), nil)}[logFormat]
-			if handler == nil {
+			if logFormat != "text" && logFormat != "json" {
 				return fmt.Errorf("--log-format %q: use text or json", logFormat)
+			}
+			if err := checkRunNumbers(options, verbosity); err != nil {
+				return err
 			}
 			config, err := restConfig(kube)
 			if err != nil {
 				return err
 			}
-			options.Log = logr.FromSlogHandler(handler)
-			// Of what the libraries log, only errors are shown.
-			controllerlog.SetLogger(options.Log.V(1))
-			klog.SetLogger(options.Log.V(1))
+			// At any -v, only errors are shown of what the libraries log, since they may quote what they send.
+			options.Log, options.LibraryLog = newLog(cmd.ErrOrStderr(), logFormat, verbosity), newLog(cmd.ErrOrStderr(), logFormat, 0).V(1)
+			controllerlog.SetLogger(options.LibraryLog)
+			klog.SetLogger(options.LibraryLog)
 			if err := operator.Run(cmd.Context(), config, options); cmd.Context().Err() == nil {
 				return err
 			}
@@ -70,5 +75,35 @@ func newRunCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 	flags.StringVar(&options.ProfileAddress, "pprof-bind-address", "", "serve Go's profiles here, to anyone (default: off)")
 	flags.StringVar(&options.Shard, "shard", "", "reconcile the owners whose label tenure.dev/shard has this value (default: those without it)")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
+	flags.IntVarP(&verbosity, "verbosity", "v", 0, "2 logs each write, and 4 each decision too")
+	flags.IntVar(&options.ClusterShards, "cluster-shards", 0, "divide the members into this many shards, which the replicas share out (default: the leader serves all)")
 	return cmd
+}
+
+const maxClusterShards = 256
+
+func checkRunNumbers(options operator.Options, verbosity int) error {
+	switch {
+	case verbosity < 0:
+		return fmt.Errorf("-v %d: use 0, 2 for each write, or 4 for each decision", verbosity)
+	case options.ClusterShards < 0 || options.ClusterShards > maxClusterShards:
+		return fmt.Errorf("--cluster-shards %d: use 1 to %d, or leave it out", options.ClusterShards, maxClusterShards)
+	case options.ClusterShards > 0 && !options.LeaderElect:
+		return errors.New("--cluster-shards needs --leader-elect, since one of the replicas must plan for all")
+	}
+	return nil
+}
+
+func newLog(to io.Writer, format string, verbosity int) logr.Logger {
+	options := &slog.HandlerOptions{Level: slog.Level(-verbosity), ReplaceAttr: func(_ []string, attribute slog.Attr) slog.Attr {
+		// The levels of -v would otherwise read as DEBUG+2.
+		if level, isLevel := attribute.Value.Any().(slog.Level); isLevel && level < slog.LevelInfo {
+			attribute.Value = slog.StringValue(slog.LevelDebug.String())
+		}
+		return attribute
+	}}
+	if format == "json" {
+		return logr.FromSlogHandler(slog.NewJSONHandler(to, options))
+	}
+	return logr.FromSlogHandler(slog.NewTextHandler(to, options))
 }

@@ -10,9 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/tenure/tenure/internal/catalog"
-	"github.com/tenure/tenure/internal/overview"
-	"github.com/tenure/tenure/internal/terminal"
+	overview "github.com/tenure/tenure/internal/cli/status"
+	"github.com/tenure/tenure/internal/cli/terminal"
+	"github.com/tenure/tenure/internal/operator/catalog"
 )
 
 func newStatusCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {

@@ -12,8 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/overview"
-	"github.com/tenure/tenure/internal/terminal"
+	overview "github.com/tenure/tenure/internal/cli/status"
+	"github.com/tenure/tenure/internal/cli/terminal"
 )
 
 // awaitReady returns the last overview, and why it is not Ready. It rides out a server's restart.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/tenure/tenure/internal/ui"
+	"github.com/tenure/tenure/internal/cli/ui"
 )
 
 func newUICommand(kube genericclioptions.RESTClientGetter) *cobra.Command {

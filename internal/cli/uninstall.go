@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"github.com/tenure/tenure/internal/engine/search"
 	"bufio"
 	"cmp"
 	"context"
@@ -12,13 +13,13 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/engine"
-	"github.com/tenure/tenure/internal/membership"
-	"github.com/tenure/tenure/internal/terminal"
-	"github.com/tenure/tenure/internal/uninstall"
+	"github.com/tenure/tenure/internal/cli/membership"
+	"github.com/tenure/tenure/internal/cli/terminal"
+	"github.com/tenure/tenure/internal/cli/uninstall"
+	"github.com/tenure/tenure/internal/model/words"
 )
 
 type uninstallation struct {
@@ -28,7 +29,7 @@ type uninstallation struct {
 
 	sites []uninstall.Site
 	// hub is nil when only the current cluster is released.
-	hub client.Client
+	hub ctrlclient.Client
 }
 
 func newUninstallCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
@@ -57,7 +58,7 @@ that is for a member that its hub no longer manages. For one that it does, use t
 			if u.describe(terminal.NewPrinter(cmd.OutOrStdout())); u.dryRun {
 				return nil
 			}
-			if !u.yes && !confirmed(cmd, "Do this on "+terminal.Count(len(u.sites), "cluster")+"?") {
+			if !u.yes && !confirmed(cmd, "Do this on "+words.Count(len(u.sites), "cluster")+"?") {
 				return errors.New("nothing was changed; --yes skips the question")
 			}
 			return u.carryOut(cmd.Context(), cmd.OutOrStdout())
@@ -97,7 +98,7 @@ func (u *uninstallation) survey(ctx context.Context, kube genericclioptions.REST
 	u.sites = append(u.sites, here)
 	hubs := sets.New[string]()
 	for i, site := range u.sites {
-		search := &engine.Search{Connection: site.Connection, Hub: u.hubID}
+		search := &search.Search{Connection: site.Connection, Hub: u.hubID}
 		if u.sites[i].Holdings, err = search.Holdings(ctx); err != nil {
 			return fmt.Errorf("on %s: %w", site.Name, err)
 		}
@@ -119,9 +120,9 @@ func (u *uninstallation) describe(out *terminal.Printer) {
 		own := 0
 		for _, holding := range site.Holdings {
 			switch uninstall.Fate(holding) {
-			case engine.Released:
+			case search.Released:
 				out.Line("  ", terminal.Plain, fmt.Sprintf("release %s (%s)", holding.Key, holding.Owner))
-			case engine.DeletedFirst:
+			case search.DeletedFirst:
 				out.Line("  ", terminal.Red, fmt.Sprintf("delete  %s (%s)", holding.Key, holding.Owner))
 			default:
 				own++

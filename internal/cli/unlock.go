@@ -19,7 +19,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 const maxUnlock, maxReasonLength = 7 * 24 * time.Hour, 300

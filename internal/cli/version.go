@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure/tenure/internal/terminal"
+	"github.com/tenure/tenure/internal/cli/terminal"
 )
 
 // version is set by the Makefile. A plain go install has the module's version instead.

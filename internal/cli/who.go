@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/tenure/tenure/internal/who"
+	"github.com/tenure/tenure/internal/cli/who"
 )
 
 func newWhoCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {

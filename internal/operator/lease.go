@@ -4,18 +4,11 @@ import (
 	"context"
 	"errors"
 	"net"
-	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/uuid"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-
-	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/clusters"
 )
 
 // leaseValidity is how long after asking for a renewal a leader may send anything. Another takes over
@@ -34,21 +27,6 @@ type lease struct {
 	lost context.CancelCauseFunc
 	// deadline is nil until the lease is first held.
 	deadline atomic.Pointer[time.Time]
-}
-
-// newLease has a connection of its own, which dial does not guard.
-func newLease(config *rest.Config, shard string, lost context.CancelCauseFunc) (*lease, error) {
-	config = rest.CopyConfig(config)
-	config.Timeout = 5 * time.Second
-	hub, err := clusters.Connect(config)
-	if err != nil {
-		return nil, err
-	}
-	host, err := os.Hostname()
-	return &lease{lost: lost, Interface: &resourcelock.LeaseLock{
-		LeaseMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: LeaseName(shard)}, Client: hub.Typed.CoordinationV1(),
-		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
-	}}, err
 }
 
 func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {

@@ -9,21 +9,23 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/catalog"
-	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/stored"
+	"github.com/tenure/tenure/internal/cluster/cache"
+	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/cluster/stored"
+	"github.com/tenure/tenure/internal/operator/catalog"
 )
 
 // Scheme has Kubernetes' kinds and Tenure's.
@@ -33,7 +35,7 @@ func Scheme() (*runtime.Scheme, error) {
 }
 
 // newManager takes a nil lock for no election.
-func newManager(hub *clusters.Connection, lock resourcelock.Interface, options Options) (manager.Manager, error) {
+func newManager(hub *client.Connection, lock resourcelock.Interface, options Options) (manager.Manager, error) {
 	scheme, err := Scheme()
 	if err != nil {
 		return nil, err
@@ -45,8 +47,8 @@ func newManager(hub *clusters.Connection, lock resourcelock.Interface, options O
 		}
 	}
 	mgr, err := manager.New(hub.Config, manager.Options{
-		Scheme: scheme, Logger: options.Log.V(1), Metrics: serving,
-		Cache:                  cache.Options{NewInformer: informersOn(hub), ReaderFailOnMissingInformer: true},
+		Scheme: scheme, Logger: options.LibraryLog, Metrics: serving,
+		Cache:                  ctrlcache.Options{NewInformer: informersOn(hub), ReaderFailOnMissingInformer: true},
 		HealthProbeBindAddress: options.ProbeAddress, PprofBindAddress: options.ProfileAddress,
 		LeaderElection: lock != nil, LeaderElectionID: LeaseName(options.Shard), LeaderElectionResourceLockInterface: lock, LeaderElectionReleaseOnCancel: true,
 	})
@@ -57,11 +59,11 @@ func newManager(hub *clusters.Connection, lock resourcelock.Interface, options O
 }
 
 // informersOn decodes each resource by itself, and lists again when the engine's caches would.
-func informersOn(hub *clusters.Connection) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
+func informersOn(hub *client.Connection) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
 	return func(_ toolscache.ListerWatcher, like runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 		kind, _ := catalog.Find(reflect.TypeOf(like).Elem().Name()) // Only Tenure's kinds are cached here.
-		return toolscache.NewSharedIndexInformer(hub.ListWatch(kind.Resource(), func(data []byte) runtime.Object {
-			object := stored.Empty(like.(client.Object))
+		return toolscache.NewSharedIndexInformer(cache.ListWatch(hub, kind.Resource(), metav1.ListOptions{}, func(data []byte) runtime.Object {
+			object := stored.Empty(like.(ctrlclient.Object))
 			stored.Decode(data, object)
 			return object
 		}), like, resync, indexers)
@@ -71,7 +73,7 @@ func informersOn(hub *clusters.Connection) func(toolscache.ListerWatcher, runtim
 // loadAll fills the cache with all kinds at once.
 func loadAll(ctx context.Context, mgr manager.Manager) error {
 	for _, kind := range catalog.All() {
-		if _, err := mgr.GetCache().GetInformerForKind(ctx, v1alpha1.GroupVersion.WithKind(kind.Kind), cache.BlockUntilSynced(false)); err != nil {
+		if _, err := mgr.GetCache().GetInformerForKind(ctx, v1alpha1.GroupVersion.WithKind(kind.Kind), ctrlcache.BlockUntilSynced(false)); err != nil {
 			return err
 		}
 	}

@@ -7,13 +7,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 
-	"github.com/tenure/tenure/internal/clusters"
+	"github.com/tenure/tenure/internal/cluster/client"
 )
 
 // authorized asks the hub about the caller's token, by sending it the question as that caller.
 // controller-runtime's own filter would link gRPC and OpenTelemetry into the binary.
-func authorized(hub *clusters.Connection, next http.Handler) http.Handler {
-	anonymous, connectErr := clusters.Connect(rest.AnonymousClientConfig(hub.Config))
+func authorized(hub *client.Connection, next http.Handler) http.Handler {
+	anonymous, connectErr := client.Connect(rest.AnonymousClientConfig(hub.Config))
 	// Strangers must not be able to flood the hub through this.
 	limit := flowcontrol.NewTokenBucketRateLimiter(10, 50)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -25,7 +25,7 @@ func authorized(hub *clusters.Connection, next http.Handler) http.Handler {
 		case token == "" || connectErr != nil:
 		case !limit.TryAccept():
 			code = http.StatusTooManyRequests
-		case anonymous.Typed.AuthorizationV1().RESTClient().Post().Resource("selfsubjectaccessreviews").Timeout(clusters.AnswerTimeout).
+		case anonymous.Typed.AuthorizationV1().RESTClient().Post().Resource("selfsubjectaccessreviews").Timeout(client.AnswerTimeout).
 			SetHeader("Authorization", token).Body(review).Do(r.Context()).Into(review) != nil:
 		case !review.Status.Allowed:
 			code = http.StatusForbidden

@@ -1,12 +1,10 @@
-// Package operator is the controller process: it checks the hub, installs what it needs, and runs
-// the engine and the controllers.
 package operator
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -16,31 +14,36 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/contain"
-	"github.com/tenure/tenure/internal/controller/kinds"
+	"github.com/tenure/tenure/internal/cluster/cache"
+	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/controller/dispatch"
 	"github.com/tenure/tenure/internal/controller/member"
-	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/engine"
-	"github.com/tenure/tenure/internal/fleet"
-	"github.com/tenure/tenure/internal/guard"
-	"github.com/tenure/tenure/internal/install"
-	"github.com/tenure/tenure/internal/metrics"
+	"github.com/tenure/tenure/internal/engine/guard"
+	"github.com/tenure/tenure/internal/model/contain"
+	"github.com/tenure/tenure/internal/operator/install"
+	"github.com/tenure/tenure/internal/operator/metrics"
 )
 
 // readyMessage is logged once the guard is in force and reconciling begins. Scripts wait for it.
 const readyMessage = "Tenure is running"
 
+// sharingMessage is logged once a replica stands for the cluster shards.
+const sharingMessage = "Tenure is sharing the members"
+
 // Options are the flags of tenure run.
 type Options struct {
-	HubID, Shard                                 string
+	HubID, Shard string
+	// ClusterShards is 0 if the leader serves every member itself.
+	ClusterShards                                int
 	NeverExempt                                  []v1alpha1.Subject
 	AllowedPlugins                               []string
 	LeaderElect, SecureMetrics                   bool
 	MetricsAddress, ProbeAddress, ProfileAddress string
 	RemovalDelay                                 time.Duration
 	Log                                          logr.Logger
+	// LibraryLog is for what libraries log.
+	LibraryLog logr.Logger
 }
 
 // Run runs the controller until ctx ends.
@@ -49,16 +52,17 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	defer stop(nil)
 	config.Wrap(metrics.CountRequests)
 	reportFaults(options.Log)
+	voting, err := newElections(config)
+	if err != nil {
+		return err
+	}
 	var lock resourcelock.Interface
 	if options.LeaderElect {
-		held, err := newLease(config, options.Shard, stop)
-		if err != nil {
-			return err
-		}
-		lock, clusters.Dial = held, held.guarding(clusters.Dial)
-		config.Dial = clusters.Dial
+		held := voting.newLease(LeaseName(options.Shard), nil, stop)
+		lock, client.Dial = held, held.guarding(client.Dial)
+		config.Dial = client.Dial
 	}
-	hub, err := clusters.Connect(config)
+	hub, err := client.Connect(config)
 	if err != nil {
 		return err
 	}
@@ -74,42 +78,58 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	settings := engine.Options{
-		Name: v1alpha1.Hub, Connection: hub, HashKey: hashKey, RemovalDelay: options.RemovalDelay, Wrote: metrics.Wrote, CachesWhole: inShard(ctx, mgr, options.Shard),
+	p := &process{Options: options, mgr: mgr, identity: identity, post: dispatch.Post{Hub: hub, Shard: options.Shard, Count: options.ClusterShards, Log: options.Log}}
+	p.settings = engine.Options{
+		Name: v1alpha1.Hub, Connection: hub, HashKey: hashKey, RemovalDelay: options.RemovalDelay, Log: options.Log, Wrote: metrics.Wrote,
 		Guard: guard.Settings{Hub: cmp.Or(options.HubID, string(identity.ID)), Shard: options.Shard, Self: identity.User, NeverExempt: options.NeverExempt},
 	}
-	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, mgr, settings, identity, options) })); err != nil {
+	p.indexMembers = sync.OnceValue(func() error { return indexWhenServed(ctx, mgr) })
+	if err := mgr.Add(manager.RunnableFunc(p.lead)); err != nil {
 		return err
+	}
+	if options.ClusterShards > 0 {
+		if err := mgr.Add(everyReplica(func(ctx context.Context) error { return p.share(ctx, voting) })); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(mgr.Start(ctx), context.Cause(ctx))
 }
 
-// lead is all that writes, so a replica that waits for the lease changes nothing, whatever its release.
-func lead(ctx context.Context, mgr manager.Manager, settings engine.Options, identity clusters.Identity, options Options) error {
-	hub, all := settings.Connection, fleet.New()
-	if err := install.Definitions(ctx, hub); err != nil {
+// process is one replica.
+type process struct {
+	Options
+	mgr          manager.Manager
+	identity     client.Identity
+	settings     engine.Options
+	post         dispatch.Post
+	indexMembers func() error
+}
+
+// everyReplica runs whether or not it leads.
+type everyReplica manager.RunnableFunc
+
+func (run everyReplica) Start(ctx context.Context) error { return run(ctx) }
+func (everyReplica) NeedLeaderElection() bool            { return false }
+
+func (p *process) memberOptions() member.Options {
+	return member.Options{Engine: p.settings, HubClusterID: string(p.identity.ID), AllowedPlugins: p.AllowedPlugins, Wrap: metrics.CountRequests}
+}
+
+func (p *process) share(ctx context.Context, voting *elections) error {
+	if err := p.indexMembers(); err != nil {
 		return err
 	}
-	if err := loadAll(ctx, mgr); err != nil {
-		return err
-	}
-	members, err := member.Register(ctx, mgr, all, member.Options{Engine: settings, HubClusterID: string(identity.ID), AllowedPlugins: options.AllowedPlugins})
-	if err != nil {
-		return err
-	}
-	host := &owner.Host{Fleet: all, Hub: hub, Reader: mgr.GetClient(), Indexer: mgr.GetFieldIndexer(), Manager: mgr, Shard: options.Shard}
-	if err := kinds.Register(ctx, host); err != nil {
-		return err
-	}
-	running := engine.Start(ctx, settings)
-	if err := errors.Join(awaitGuard(ctx, running), members.Seed(ctx)); err != nil {
-		return err
-	}
-	all.Put(fleet.Cluster{Target: desired.Target{Name: v1alpha1.Hub}, Engine: running})
-	all.Open()
-	options.Log.Info(readyMessage, "server", hub.Config.Host, "kubernetes", identity.Version, "hubID", settings.Guard.Hub, "shard", options.Shard)
-	keepDefinitions(ctx, running, options.Log)
-	return nil
+	return newSharing(p.post, voting, p.settings).run(ctx, p.mgr, p.memberOptions())
+}
+
+// indexWhenServed waits for the leader to install the CRDs.
+func indexWhenServed(ctx context.Context, mgr manager.Manager) error {
+	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		if _, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.MemberCluster{}); err != nil {
+			return false, nil //nolint:nilerr // It is tried again.
+		}
+		return true, member.Index(ctx, mgr)
+	})
 }
 
 func reportFaults(log logr.Logger) {
@@ -117,20 +137,9 @@ func reportFaults(log logr.Logger) {
 		metrics.Panics.Inc()
 		log.Error(nil, "An owner's work ended in a panic", "cause", cause, "stack", string(stack))
 	}
-	clusters.WatchFailed = func(server, resource string, err error, isFirst bool) {
+	cache.WatchFailed = func(server, resource string, err error, isFirst bool) {
 		if metrics.WatchFailures.Inc(); isFirst {
 			log.Error(err, "A watch failed, and is tried again", "server", server, "resource", resource)
 		}
 	}
-}
-
-func awaitGuard(ctx context.Context, hub *engine.Cluster) error {
-	hub.RequireGuard()
-	return wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
-		state := hub.GuardState()
-		if state.Fault != nil && state.Fault.Reason != v1alpha1.ReasonUnreachable {
-			return false, state.Fault
-		}
-		return state.InForce, nil
-	})
 }

@@ -8,14 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/desired"
-	"github.com/tenure/tenure/internal/fieldpath"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/fieldpath"
 )
 
 // Built returns an object that is built in Go, with only the given policy's paths that its kind has.
-func Built(cluster desired.Cluster, name schema.GroupVersionKind, key desired.Key, content any, policy desired.Policy) desired.Object {
+func Built(cluster model.Cluster, name schema.GroupVersionKind, key model.Key, content any, policy model.Policy) model.Object {
 	key.GroupKind = name.GroupKind()
-	object := desired.Object{Key: key, Version: name.Version, Policy: &policy}
+	object := model.Object{Key: key, Version: name.Version, Policy: &policy}
 	kind, fault := cluster.Kind(name)
 	if fault != nil {
 		object.Fault = fault
@@ -28,10 +28,10 @@ func Built(cluster desired.Cluster, name schema.GroupVersionKind, key desired.Ke
 		err = unstructured.SetNestedField(fields, key.Name, "metadata", "name")
 	}
 	if err == nil {
-		object.Manifest, err = newManifest(kind, fields, false)
+		object.Manifest, err = NewManifest(kind, fields, false)
 	}
 	if err != nil {
-		object.Fault = desired.Faultf(v1alpha1.ReasonInvalid, "%v.", err)
+		object.Fault = model.Faultf(v1alpha1.ReasonInvalid, "%v.", err)
 	}
 	return object
 }

@@ -6,17 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/tenure/tenure/internal/builtin"
-	"github.com/tenure/tenure/internal/desired"
-	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/marks"
 )
-
-// Source is what one entry of an owner's copy list found on the hub.
-type Source struct {
-	// Objects have been through Portable.
-	Objects []map[string]any `json:"objects,omitempty"`
-	Fault   *desired.Fault   `json:"fault,omitempty"`
-}
 
 // Portable returns a live object without what its cluster allocated and what tools use to claim it.
 func Portable(live *unstructured.Unstructured) map[string]any {

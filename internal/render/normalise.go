@@ -9,26 +9,27 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/tenure/tenure/internal/builtin"
-	"github.com/tenure/tenure/internal/desired"
-	"github.com/tenure/tenure/internal/fieldpath"
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/shape"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/fieldpath"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/model/shape"
+	"github.com/tenure/tenure/internal/render/expr"
 )
 
 var neverDeclared = slices.Concat(builtin.ServerSet, []fieldpath.Path{
 	fieldpath.Fields("metadata", "namespace"), fieldpath.Fields("metadata", "annotations", builtin.LastApplied),
 })
 
-// newManifest is the one way from what a person, a source or Tenure wrote to what the engine compares and applies.
+// NewManifest is the one way from what a person, a source or Tenure wrote to what the engine compares and applies.
 // In a copy every null is meant.
-func newManifest(kind *shape.Kind, written map[string]any, isCopy bool) (*desired.Manifest, error) {
+func NewManifest(kind *shape.Kind, written map[string]any, isCopy bool) (*model.Manifest, error) {
 	isPasted := serverSetIdentity(written)
 	content, err := normalise(kind, written, isCopy)
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := desired.NewManifest(content)
+	manifest, err := model.NewManifest(content)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func normalise(kind *shape.Kind, manifest map[string]any, isCopy bool) (map[stri
 		}
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			if marks.IsMark(key) {
-				return nil, fmt.Errorf("%s: this is one of Tenure's own marks; take it out", fieldPlace(place, key))
+				return nil, fmt.Errorf("%s: this is one of Tenure's own marks; take it out", expr.FieldPlace(place, key))
 			}
 		}
 	}
@@ -113,7 +114,7 @@ func stringMap(value any, place string) (map[string]any, error) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		if _, isString := fields[key].(string); !isString {
-			return nil, fmt.Errorf("%s: must be a string; quote it, or use string() in an expression", fieldPlace(place, key))
+			return nil, fmt.Errorf("%s: must be a string; quote it, or use string() in an expression", expr.FieldPlace(place, key))
 		}
 	}
 	return fields, nil
@@ -129,7 +130,7 @@ func foldStringData(secret map[string]any) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		if _, err := base64.StdEncoding.DecodeString(data[key].(string)); err != nil {
-			return fmt.Errorf("%s: is not base64; put plain text under stringData", fieldPlace("data", key))
+			return fmt.Errorf("%s: is not base64; put plain text under stringData", expr.FieldPlace("data", key))
 		}
 	}
 	delete(secret, "stringData")

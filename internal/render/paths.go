@@ -7,21 +7,22 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/tenure/tenure/internal/builtin"
-	"github.com/tenure/tenure/internal/desired"
-	"github.com/tenure/tenure/internal/fieldpath"
-	"github.com/tenure/tenure/internal/shape"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/fieldpath"
+	"github.com/tenure/tenure/internal/model/shape"
+	"github.com/tenure/tenure/internal/render/expr"
 )
 
-// kindSet is an owner's kinds as one cluster serves them.
-type kindSet struct {
-	kinds   []schema.GroupVersionKind
-	cluster desired.Cluster
+// KindSet is an owner's kinds as one cluster serves them.
+type KindSet struct {
+	Kinds   []schema.GroupVersionKind
+	Cluster model.Cluster
 }
 
-// fitPolicy keeps the paths that apply to a kind. One policy covers objects of many kinds, so a path
+// FitPolicy keeps the paths that apply to a kind. One policy covers objects of many kinds, so a path
 // that a kind lacks is wrong only if it looks meant for that kind and fits none of the owner's others.
-func (s kindSet) fitPolicy(policy desired.Policy, kind *shape.Kind) (*desired.Policy, error) {
+func (s KindSet) FitPolicy(policy model.Policy, kind *shape.Kind) (*model.Policy, error) {
 	var err error
 	if policy.Authoritative, err = s.fitPaths(policy.Authoritative, kind); err != nil {
 		return nil, fmt.Errorf("policy.authoritative: %w", err)
@@ -59,7 +60,7 @@ func inFreeMetadata(path fieldpath.Path) bool {
 	return len(path) > 1 && slices.Contains([]string{"labels", "annotations", "finalizers"}, path[1].Field)
 }
 
-func (s kindSet) fitPaths(paths []fieldpath.Path, kind *shape.Kind) ([]fieldpath.Path, error) {
+func (s KindSet) fitPaths(paths []fieldpath.Path, kind *shape.Kind) ([]fieldpath.Path, error) {
 	var fitting []fieldpath.Path
 	for _, path := range paths {
 		misfit := path.Check(kind.Shape)
@@ -73,17 +74,18 @@ func (s kindSet) fitPaths(paths []fieldpath.Path, kind *shape.Kind) ([]fieldpath
 	return fitting, nil
 }
 
-func (s kindSet) fitsSomeKind(path fieldpath.Path) bool {
-	for _, name := range s.kinds {
-		if kind, fault := s.cluster.Kind(name); fault != nil || path.Check(kind.Shape) == nil {
+func (s KindSet) fitsSomeKind(path fieldpath.Path) bool {
+	for _, name := range s.Kinds {
+		if kind, fault := s.Cluster.Kind(name); fault != nil || path.Check(kind.Shape) == nil {
 			return true
 		}
 	}
 	return false
 }
 
-func (in *evaluation) absentPaths(manifest map[string]any, kind *shape.Kind) (paths []fieldpath.Path) {
-	for _, position := range in.absent {
+// AbsentPaths returns the paths of the fields that yielded optional.none().
+func AbsentPaths(in *expr.Evaluation, manifest map[string]any, kind *shape.Kind) (paths []fieldpath.Path) {
+	for _, position := range in.Absent {
 		if path := absentPath(position, manifest, kind); path != nil {
 			paths = append(paths, path)
 		}

@@ -8,13 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/desired"
+	"github.com/tenure/tenure/internal/model"
 )
 
 // Selection is a compiled v1alpha1.Selection.
 type Selection struct {
 	selector labels.Selector
-	names    sets.Set[v1alpha1.DNSLabel]
+	Names    sets.Set[v1alpha1.DNSLabel]
 }
 
 // NewSelection returns nil for nil.
@@ -26,18 +26,18 @@ func NewSelection(from *v1alpha1.Selection) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Selection{selector: selector, names: sets.New(from.Names...)}, nil
+	return &Selection{selector: selector, Names: sets.New(from.Names...)}, nil
 }
 
 // Matches reports whether the target is selected.
-func (s *Selection) Matches(target desired.Target) bool {
-	return s.names.Has(v1alpha1.DNSLabel(target.Name)) || s.selector.Matches(labels.Set(target.Labels))
+func (s *Selection) Matches(target model.Target) bool {
+	return s.Names.Has(v1alpha1.DNSLabel(target.Name)) || s.selector.Matches(labels.Set(target.Labels))
 }
 
 // MatchesCluster is Matches, except that only its name selects the hub.
-func (s *Selection) MatchesCluster(cluster desired.Target) bool {
+func (s *Selection) MatchesCluster(cluster model.Target) bool {
 	if cluster.Name == v1alpha1.Hub {
-		return s.names.Has(v1alpha1.Hub)
+		return s.Names.Has(v1alpha1.Hub)
 	}
 	return s.Matches(cluster)
 }

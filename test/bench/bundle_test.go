@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tenure/tenure/bundle"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 // BenchmarkBundle imports Calico's CRDs and policies with the binary, and counts what a second Ensure of them writes.
@@ -31,7 +31,7 @@ func BenchmarkBundle(b *testing.B) {
 		return err
 	}
 	b.ReportMetric(r.seconds(ensure), "first-ensure-s")
-	writes := r.counting(sandbox.Request.Writes)
+	writes := r.counting(harness.Request.Writes)
 	b.ReportMetric(r.seconds(ensure), "second-ensure-s")
 	b.ReportMetric(writes(), "second-ensure-writes")
 	b.ReportMetric(0, "ns/op")

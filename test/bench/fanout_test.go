@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 const fanOutNamespaces = 1000
@@ -69,11 +69,11 @@ func BenchmarkRequests(b *testing.B) {
 	const copies, rest = fanOutNamespaces * objectsEach, 35 * time.Second
 	r := startRig(b, "hub", fanOutNamespaces, "--audit")
 	tenure := r.startTenure()
-	all := r.counting(func(sandbox.Request) bool { return true })
+	all := r.counting(func(harness.Request) bool { return true })
 	r.timePlacing("a")
 	b.ReportMetric(all()/copies, "requests/copy")
 
-	forObjects := func(request sandbox.Request) bool {
+	forObjects := func(request harness.Request) bool {
 		return request.ObjectRef.Resource != "" && request.ObjectRef.Resource != "events" && request.Verb != "watch"
 	}
 	atRest, logged := r.counting(forObjects), len(tenure.Output())
@@ -81,14 +81,14 @@ func BenchmarkRequests(b *testing.B) {
 	b.ReportMetric(atRest(), "requests-at-rest")
 	b.ReportMetric(float64(len(tenure.Output())-logged), "log-bytes-at-rest")
 
-	forCopies := r.counting(func(request sandbox.Request) bool { return request.ObjectRef.Resource == "configmaps" })
+	forCopies := r.counting(func(request harness.Request) bool { return request.ObjectRef.Resource == "configmaps" })
 	r.must(r.addNamespace(fanOutNamespaces))
 	r.awaitPayload(namespace(fanOutNamespaces), "copy-0", "a")
 	time.Sleep(2 * time.Second)
 	b.ReportMetric(forCopies(), "requests/new-namespace")
 
 	tenure.Stop()
-	writes := r.counting(sandbox.Request.Writes)
+	writes := r.counting(harness.Request.Writes)
 	r.startTenure()
 	time.Sleep(rest / 3)
 	b.ReportMetric(writes(), "writes-after-restart")

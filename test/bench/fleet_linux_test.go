@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/fieldpath"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/internal/model/fieldpath"
+	"github.com/tenure/tenure/test/harness"
 )
 
 var members = v1alpha1.GroupVersion.WithResource("memberclusters")
@@ -82,7 +82,7 @@ func BenchmarkFleet(b *testing.B) {
 func BenchmarkMemberFaults(b *testing.B) {
 	hub := startRig(b, "hub", 0)
 	hub.startTenure()
-	member := &rig{B: b, Cluster: &sandbox.Cluster{Name: "member", Dir: b.TempDir()}}
+	member := &rig{B: b, Cluster: &harness.Cluster{Name: "member", Dir: b.TempDir()}}
 	hub.must(member.Start(b.Context()))
 	b.Cleanup(func() { member.Stop() })
 	join := func() {

@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 const (
@@ -44,14 +44,14 @@ var tenureFlags = flag.String("tenure", "", "flags for tenure run, such as --ppr
 
 type rig struct {
 	*testing.B
-	*sandbox.Cluster
+	*harness.Cluster
 	client     dynamic.Interface
 	namespaces int
 }
 
 // startRig runs no controller manager, whose work on new namespaces would blur both timings.
 func startRig(b *testing.B, name string, namespaceCount int, flags ...string) *rig {
-	r := &rig{B: b, Cluster: &sandbox.Cluster{Name: name, Dir: b.TempDir(), Flags: append(flags, "--no-controllers")}, namespaces: namespaceCount}
+	r := &rig{B: b, Cluster: &harness.Cluster{Name: name, Dir: b.TempDir(), Flags: append(flags, "--no-controllers")}, namespaces: namespaceCount}
 	r.must(r.Start(b.Context()))
 	b.Cleanup(func() { r.Stop() })
 	config, err := r.Config()
@@ -73,8 +73,8 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) startTenure() *sandbox.Process {
-	tenure, err := sandbox.StartTenure(r.Context(), r.OperatorKubeconfig(), strings.Fields(*tenureFlags)...)
+func (r *rig) startTenure() *harness.Process {
+	tenure, err := harness.StartTenure(r.Context(), r.OperatorKubeconfig(), strings.Fields(*tenureFlags)...)
 	r.must(err)
 	r.Cleanup(func() { tenure.Stop() })
 	return tenure
@@ -155,7 +155,7 @@ func (r *rig) compare(name string, floor, tenure float64) {
 }
 
 // memoryMiB reads a line of Linux's process status, such as VmHWM.
-func (r *rig) memoryMiB(process *sandbox.Process, field string) float64 {
+func (r *rig) memoryMiB(process *harness.Process, field string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID()))
 	if err != nil {
 		r.Skip("memory is measured only on Linux")
@@ -166,11 +166,11 @@ func (r *rig) memoryMiB(process *sandbox.Process, field string) float64 {
 }
 
 // counting returns how many of Tenure's requests since now are of a sort. The cluster needs --audit.
-func (r *rig) counting(counts func(sandbox.Request) bool) func() float64 {
+func (r *rig) counting(counts func(harness.Request) bool) func() float64 {
 	total := func() int {
 		requests, err := r.TenureRequests()
 		r.must(err)
-		return len(slices.DeleteFunc(requests, func(request sandbox.Request) bool { return !counts(request) }))
+		return len(slices.DeleteFunc(requests, func(request harness.Request) bool { return !counts(request) }))
 	}
 	before := total()
 	return func() float64 { return float64(total() - before) }

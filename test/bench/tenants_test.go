@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/fieldpath"
+	"github.com/tenure/tenure/internal/model/fieldpath"
 )
 
 const tenantCount, tenantNamespaces = 300, 1000

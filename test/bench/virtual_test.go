@@ -5,12 +5,12 @@ import (
 	"os"
 	"testing"
 
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 // BenchmarkVirtualCluster times the first one in a sandbox, from its creation until it answers kubectl.
 func BenchmarkVirtualCluster(b *testing.B) {
-	r := &rig{B: b, Cluster: &sandbox.Cluster{Name: "hub", Dir: b.TempDir()}}
+	r := &rig{B: b, Cluster: &harness.Cluster{Name: "hub", Dir: b.TempDir()}}
 	r.must(r.Start(b.Context()))
 	b.Cleanup(func() { r.Stop() })
 	r.startTenure()

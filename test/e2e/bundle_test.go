@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 const (
@@ -100,10 +100,10 @@ func TestBundleIsInstalledInOrderRepairedAndPruned(t *testing.T) {
 }
 
 // requestsAbout returns Tenure's writes to the CRDs and policies of a test.
-func (s *scene) requestsAbout(id string) []sandbox.Request {
+func (s *scene) requestsAbout(id string) []harness.Request {
 	all, err := s.cluster.TenureRequests()
 	s.must(err)
-	return slices.DeleteFunc(all, func(r sandbox.Request) bool {
+	return slices.DeleteFunc(all, func(r harness.Request) bool {
 		return !r.Writes() || r.ObjectRef.Name != id+"-size" && r.ObjectRef.Name != "widgets."+id+".example.com"
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 // A ClusterRole stands in for Capsule's Tenant: the garbage collector treats all owners alike.
@@ -27,7 +27,7 @@ func TestDocumentedMoveFromCapsuleLosesNoNamespace(t *testing.T) {
 	owner := s.declareTenant(olivia, objects(denyAll))
 
 	tools := t.TempDir()
-	kubectl, err := filepath.Abs(sandbox.Binary("tenure-sandbox"))
+	kubectl, err := filepath.Abs(harness.Binary("tenure-sandbox"))
 	s.must(err)
 	s.must(os.Symlink(kubectl, filepath.Join(tools, "kubectl")))
 	loop := regexp.MustCompile(`(?s)for ns in.*?\n   done`).Find(s.read("../../docs/from-capsule.md"))

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/catalog"
-	"github.com/tenure/tenure/internal/manifests"
+	"github.com/tenure/tenure/internal/operator/catalog"
+	"github.com/tenure/tenure/internal/source/manifests"
 )
 
 var yamlBlock = regexp.MustCompile("(?ms)^```yaml\n(.*?)^```")

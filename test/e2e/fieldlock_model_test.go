@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure/tenure/internal/fieldpath"
+	"github.com/tenure/tenure/internal/model/fieldpath"
 )
 
 const gizmos = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: "gizmos.@.example.com"},

@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/test/harness"
 )
 
 var updateGolden = flag.Bool("update", false, "write the golden files instead of comparing with them")
@@ -145,6 +145,6 @@ func (s *scene) gunzip(compressed []byte) []byte {
 func TestStoredFormatsStayAsTheyAre(t *testing.T) {
 	hub, member := formatScene(t)
 	hub.startTenure("--hub-id", "fixed")
-	hub.storeEveryKind(member, sandbox.Binary("tenure"))
+	hub.storeEveryKind(member, harness.Binary("tenure"))
 	hub.expectFormats("current.txt")
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 func TestBindingCannotCarryAnnotationsPastTheGuardOrALock(t *testing.T) {

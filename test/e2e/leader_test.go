@@ -9,15 +9,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenure/tenure/internal/install"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/internal/operator/install"
+	"github.com/tenure/tenure/test/harness"
 )
 
-func (s *scene) signal(process *sandbox.Process, signal syscall.Signal) {
+func (s *scene) signal(process *harness.Process, signal syscall.Signal) {
 	s.must(syscall.Kill(process.PID(), signal))
 }
 
-func (s *scene) awaitExit(process *sandbox.Process) {
+func (s *scene) awaitExit(process *harness.Process) {
 	s.Helper()
 	select {
 	case <-process.Exited():
@@ -77,7 +77,7 @@ func TestOnlyTheLeaderInstallsCRDsAndNeverOlderOverNewer(t *testing.T) {
 	s.patch("customresourcedefinitions tenants.tenure.dev", fmt.Sprintf(`{metadata: {annotations: {tenure.dev/schema: "%d"}}}`, install.Schema))
 	s.patch(crd, `{spec: {names: {shortNames: [edited]}}}`)
 	probes := freeAddress(s)
-	standby, err := sandbox.Start(s.Context(), "", sandbox.Binary("tenure"), "run", "--kubeconfig", s.cluster.OperatorKubeconfig(), "--leader-elect", "--metrics-bind-address", probes)
+	standby, err := harness.Start(s.Context(), "", harness.Binary("tenure"), "run", "--kubeconfig", s.cluster.OperatorKubeconfig(), "--leader-elect", "--metrics-bind-address", probes)
 	s.must(err)
 	defer standby.Stop()
 	s.awaitMetric(probes, `leader_election_master_status{name="tenure"} 0`)

@@ -17,12 +17,12 @@ import (
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 var (
-	sharedCluster *sandbox.Cluster
-	sharedTenure  *sandbox.Process
+	sharedCluster *harness.Cluster
+	sharedTenure  *harness.Process
 )
 
 func TestMain(m *testing.M) {
@@ -47,7 +47,7 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	sharedCluster = &sandbox.Cluster{Name: "hub", Dir: dir, Flags: []string{"--audit"}}
+	sharedCluster = &harness.Cluster{Name: "hub", Dir: dir, Flags: []string{"--audit"}}
 	if err := sharedCluster.Start(context.Background()); err != nil {
 		return err
 	}
@@ -67,8 +67,8 @@ func runTests(m *testing.M) error {
 }
 
 // launch starts the controller with removals that wait only briefly. A later flag wins.
-func launch(ctx context.Context, kubeconfig string, flags ...string) (*sandbox.Process, error) {
-	return sandbox.StartTenure(ctx, kubeconfig, append([]string{"--removal-delay=200ms"}, flags...)...)
+func launch(ctx context.Context, kubeconfig string, flags ...string) (*harness.Process, error) {
+	return harness.StartTenure(ctx, kubeconfig, append([]string{"--removal-delay=200ms"}, flags...)...)
 }
 
 // secretValue is in every Secret that a test makes, so that any leak of it can be noticed.
@@ -79,7 +79,7 @@ func leaks(text string) bool {
 }
 
 // stopCleanly also fails if the race detector found something: it changes the exit code.
-func stopCleanly(tenure *sandbox.Process) error {
+func stopCleanly(tenure *harness.Process) error {
 	if code := tenure.Stop(); code != 0 || leaks(tenure.Output()) {
 		return fmt.Errorf("the controller exited with %d, or logged a Secret:\n%s", code, tenure.Output())
 	}

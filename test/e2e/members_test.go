@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 const (
@@ -142,10 +142,10 @@ func TestFleet(t *testing.T) {
 		hub.remove(thePlacement)
 		requests, err := eu.cluster.TenureRequests()
 		hub.must(err)
-		requests = slices.DeleteFunc(requests, func(r sandbox.Request) bool {
+		requests = slices.DeleteFunc(requests, func(r harness.Request) bool {
 			return !strings.HasPrefix(r.User.Username, "system:serviceaccount:tenure-system:")
 		})
-		if len(requests) == 0 || slices.ContainsFunc(requests, sandbox.Request.Writes) {
+		if len(requests) == 0 || slices.ContainsFunc(requests, harness.Request.Writes) {
 			hub.Errorf("the hub's requests to the member: %+v", requests)
 		}
 	})

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 const (
@@ -148,18 +148,18 @@ func (s *scene) expectDiffs(problem v1alpha1.Problem, want string) {
 }
 
 // requests returns what Tenure has asked about the test's own objects and namespaces.
-func (s *scene) requests(accept func(sandbox.Request) bool) []sandbox.Request {
+func (s *scene) requests(accept func(harness.Request) bool) []harness.Request {
 	s.Helper()
 	all, err := s.cluster.TenureRequests()
 	s.must(err)
-	return slices.DeleteFunc(all, func(r sandbox.Request) bool {
+	return slices.DeleteFunc(all, func(r harness.Request) bool {
 		return !strings.HasPrefix(r.ObjectRef.Namespace, s.id+"-") && !strings.HasPrefix(r.ObjectRef.Name, s.id+"-") || !accept(r)
 	})
 }
 
 func (s *scene) writesTo(resource string) int {
 	s.Helper()
-	return len(s.requests(func(r sandbox.Request) bool { return r.Writes() && r.ObjectRef.Resource == resource }))
+	return len(s.requests(func(r harness.Request) bool { return r.Writes() && r.ObjectRef.Resource == resource }))
 }
 
 // recheck has Tenure look at every object again, and waits until it has.

@@ -6,11 +6,11 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
-func (s *scene) openPage(b *browser, flags ...string) *sandbox.Process {
-	page, err := sandbox.Start(s.Context(), "stops it", sandbox.Binary("tenure"), append([]string{"ui", "--kubeconfig", s.cluster.Kubeconfig()}, flags...)...)
+func (s *scene) openPage(b *browser, flags ...string) *harness.Process {
+	page, err := harness.Start(s.Context(), "stops it", harness.Binary("tenure"), append([]string{"ui", "--kubeconfig", s.cluster.Kubeconfig()}, flags...)...)
 	s.must(err)
 	s.Cleanup(func() { page.Stop() })
 	b.post("/url", map[string]any{"url": regexp.MustCompile(`http://\S+`).FindString(page.Output())})

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 func TestPlacesIntoEverySelectedNamespaceWithOneRequestEach(t *testing.T) {
@@ -21,7 +21,7 @@ func TestPlacesIntoEverySelectedNamespaceWithOneRequestEach(t *testing.T) {
 	s.expect("configmaps @-b/settings", "metadata.ownerReferences", "")
 	s.patch(thePlacement, `[{op: add, path: /spec/objects/0/data/more, value: x}]`)
 	s.ready(thePlacement)
-	if requests := s.requests(func(sandbox.Request) bool { return true }); len(requests) != 4 {
+	if requests := s.requests(func(harness.Request) bool { return true }); len(requests) != 4 {
 		t.Errorf("two creates and two updates took %d requests: %+v", len(requests), requests)
 	}
 	s.contains(s.kubectl("", "get tplace @"), "READY", "DESIRED", "True", "Synced")

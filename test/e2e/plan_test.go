@@ -17,15 +17,15 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/fieldpath"
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/plan"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/internal/cli/plan"
+	"github.com/tenure/tenure/internal/model/fieldpath"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/test/harness"
 )
 
 func (s *scene) plan(manifests, flags string) (result plan.Result, exit int) {
 	s.Helper()
-	cmd := exec.CommandContext(s.Context(), sandbox.Binary("tenure"), strings.Fields(s.expand("plan -f - -o json --kubeconfig "+s.cluster.Kubeconfig()+" "+flags))...)
+	cmd := exec.CommandContext(s.Context(), harness.Binary("tenure"), strings.Fields(s.expand("plan -f - -o json --kubeconfig "+s.cluster.Kubeconfig()+" "+flags))...)
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader("---\n"+s.expand(manifests)), &stderr
 	output, _ := cmd.Output()
@@ -180,7 +180,7 @@ func TestPlanWithNoTenureAndFewRights(t *testing.T) {
 		s.Errorf("with no such member it exited with %d: %+v", exit, result)
 	}
 	requests, err := s.cluster.TenureRequests()
-	if s.must(err); len(requests) == 0 || slices.ContainsFunc(requests, sandbox.Request.Writes) {
+	if s.must(err); len(requests) == 0 || slices.ContainsFunc(requests, harness.Request.Writes) {
 		s.Errorf("it asked: %+v", requests)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 func TestRestarts(t *testing.T) {
@@ -42,7 +42,7 @@ func TestRestarts(t *testing.T) {
 		// The dry runs show that the objects that need most thought have been looked at.
 		s.eventually(func() error {
 			requests, err := s.cluster.TenureRequests()
-			if !slices.ContainsFunc(requests[len(before):], func(r sandbox.Request) bool { return r.Verb == "update" && r.ObjectRef.Namespace == s.id+"-b" }) {
+			if !slices.ContainsFunc(requests[len(before):], func(r harness.Request) bool { return r.Verb == "update" && r.ObjectRef.Namespace == s.id+"-b" }) {
 				return fmt.Errorf("no dry run yet (%w)", err)
 			}
 			return nil
@@ -82,9 +82,9 @@ func TestRestarts(t *testing.T) {
 	s.run("objects survive the deletion of Tenure's CRDs and are owned again", func(s *scene) {
 		s.startTenure()
 		left := s.untouched("configmaps @-a/c", "configmaps @-a/sentinel")
-		s.kubectl("", "delete -f ../../internal/install/crds")
+		s.kubectl("", "delete -f ../../internal/operator/install/crds")
 		s.refused(s.as("@-alice").tryDelete("configmaps @-a/c"))
-		s.kubectl("", "apply --server-side -f ../../internal/install/crds")
+		s.kubectl("", "apply --server-side -f ../../internal/operator/install/crds")
 		s.eventually(func() error {
 			return s.tryApply(placement("@", objects(configMap("c", "k: v")), `targets: {namespaces: {names: ["@-a"]}}`))
 		})

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 // processesIn returns the command lines that mention a folder.
@@ -36,7 +36,7 @@ func TestSandboxLeavesNoProcessBehind(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, dir := shared(t), t.TempDir()
-			args := append([]string{"-c", c.script, "sh", sandbox.Binary("tenure-sandbox"), "up", "--no-controllers", "--dir", dir}, c.clusters...)
+			args := append([]string{"-c", c.script, "sh", harness.Binary("tenure-sandbox"), "up", "--no-controllers", "--dir", dir}, c.clusters...)
 			cmd := exec.CommandContext(t.Context(), "sh", args...)
 			output, err := cmd.StdoutPipe()
 			s.must(err)

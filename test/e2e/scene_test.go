@@ -26,8 +26,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure/tenure/internal/fieldpath"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/internal/model/fieldpath"
+	"github.com/tenure/tenure/test/harness"
 )
 
 const patience = 45 * time.Second
@@ -36,7 +36,7 @@ const patience = 45 * time.Second
 type scene struct {
 	*testing.T
 	id       string
-	cluster  *sandbox.Cluster
+	cluster  *harness.Cluster
 	config   *rest.Config
 	client   client.Client
 	warnings *warnings
@@ -89,11 +89,11 @@ func private(t *testing.T, flags ...string) *scene {
 	return newScene(t, startCluster(t, "hub", flags...))
 }
 
-func startCluster(t *testing.T, name string, flags ...string) *sandbox.Cluster {
+func startCluster(t *testing.T, name string, flags ...string) *harness.Cluster {
 	t.Helper()
 	// A control plane that starts takes both cores. Deleting a namespace is up to 150 requests, one after the other,
 	// and where there are controllers each would wait for its turn.
-	cluster := &sandbox.Cluster{Name: name, Dir: t.TempDir(), Flags: flags, Yields: slices.Contains(flags, "--no-controllers")}
+	cluster := &harness.Cluster{Name: name, Dir: t.TempDir(), Flags: flags, Yields: slices.Contains(flags, "--no-controllers")}
 	if err := cluster.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -101,13 +101,13 @@ func startCluster(t *testing.T, name string, flags ...string) *sandbox.Cluster {
 	return cluster
 }
 
-func newScene(t *testing.T, cluster *sandbox.Cluster) *scene {
+func newScene(t *testing.T, cluster *harness.Cluster) *scene {
 	s := &scene{T: t, id: fmt.Sprintf("t%d", sceneCount.Add(1))}
 	return s.on(cluster)
 }
 
 // on is the same test as the admin of another cluster.
-func (s *scene) on(cluster *sandbox.Cluster) *scene {
+func (s *scene) on(cluster *harness.Cluster) *scene {
 	config, err := cluster.Config()
 	s.must(err)
 	return (&scene{T: s.T, id: s.id, cluster: cluster}).connect(config)
@@ -138,12 +138,12 @@ func (s *scene) run(name string, test func(*scene)) {
 	})
 }
 
-func (s *scene) startTenure(flags ...string) *sandbox.Process {
+func (s *scene) startTenure(flags ...string) *harness.Process {
 	s.Helper()
 	return s.startTenureWith(s.cluster.OperatorKubeconfig(), flags...)
 }
 
-func (s *scene) startTenureWith(kubeconfig string, flags ...string) *sandbox.Process {
+func (s *scene) startTenureWith(kubeconfig string, flags ...string) *harness.Process {
 	s.Helper()
 	tenure, err := launch(s.Context(), kubeconfig, flags...)
 	s.must(err)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 // TestScripts runs command lines as people type them. In a script, $T is a name of its own, and it has the namespace $T-a.
@@ -22,7 +22,7 @@ func TestScripts(t *testing.T) {
 	t.Parallel()
 	programs := t.TempDir()
 	for name, binary := range map[string]string{"tenure": "tenure", "kubectl-tenure": "tenure", "kubectl": "tenure-sandbox"} {
-		if target, err := filepath.Abs(sandbox.Binary(binary)); errors.Join(err, os.Symlink(target, filepath.Join(programs, name))) != nil {
+		if target, err := filepath.Abs(harness.Binary(binary)); errors.Join(err, os.Symlink(target, filepath.Join(programs, name))) != nil {
 			t.Fatal("cannot link ", name)
 		}
 	}

@@ -22,8 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/orphans"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/internal/cli/orphans"
+	"github.com/tenure/tenure/test/harness"
 )
 
 // faults each surround or interrupt some edits, and end with everything working again.
@@ -32,7 +32,7 @@ type faults struct {
 	proxies map[string]*proxy
 	// restored means that this round has restored the hub.
 	restored bool
-	tenure   *sandbox.Process
+	tenure   *harness.Process
 }
 
 func (f *faults) startTenure(flags ...string) {

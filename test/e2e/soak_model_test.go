@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/catalog"
-	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/operator/catalog"
 )
 
 const soakPlacements, soakNamespaces, soakNames = 3, 4, 3

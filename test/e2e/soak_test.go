@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 var (

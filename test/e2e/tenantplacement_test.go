@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 const (
@@ -51,7 +51,7 @@ func TestTenantPlacementActsAsItsAccountAndIsGuardedEvenFromIt(t *testing.T) {
 	s.expect("secrets @-b/s", "data.k", "SECRET64")
 	s.expect("configmaps @-b/c", "data.k", "@")
 	s.expectAbsent("secrets @-outside/s")
-	for _, request := range s.requests(func(r sandbox.Request) bool {
+	for _, request := range s.requests(func(r harness.Request) bool {
 		return r.ObjectRef.Resource == "secrets" || r.ObjectRef.Resource == "configmaps"
 	}) {
 		if request.ImpersonatedUser.Username != s.expand("system:serviceaccount:@-a:deployer") {
@@ -117,7 +117,7 @@ func TestTenantPlacementGainsNoRights(t *testing.T) {
 	s.expectAbsent("clusterroles @-mine")
 	s.expectAbsent("rolebindings @-a/up")
 	s.expectAbsent("configmaps @-a/private")
-	if requests := s.requests(func(r sandbox.Request) bool {
+	if requests := s.requests(func(r harness.Request) bool {
 		return r.ObjectRef.Namespace == s.id+"-theirs" && r.ObjectRef.Resource == "configmaps"
 	}); len(requests) > 0 {
 		t.Errorf("in the other tenant: %+v", requests)

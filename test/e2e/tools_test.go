@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/test/harness"
 )
 
 const chartDir = "../../charts/tenure"
@@ -70,7 +70,7 @@ func TestToolsPrometheusScrapesAndEveryQueryFindsItsMetrics(t *testing.T) {
 	s.kubectl("", "create clusterrolebinding scraper --clusterrole scraper --serviceaccount @-a:scraper")
 	config := s.file(fmt.Sprintf(`{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [%q], scrape_configs: [{job_name: tenure, scheme: https,
   tls_config: {insecure_skip_verify: true}, bearer_token: %q, static_configs: [{targets: [%q]}]}]}`, alerts, s.kubectl("", "create token scraper -n @-a"), metrics))
-	server, err := sandbox.Start(t.Context(), "Server is ready", prometheus, "--config.file", config, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", web)
+	server, err := harness.Start(t.Context(), "Server is ready", prometheus, "--config.file", config, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", web)
 	s.must(err)
 	defer server.Stop()
 	query := func(expression string) string {

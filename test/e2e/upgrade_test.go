@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/test/harness"
 )
 
 // releases are the commits that first stored each format.
@@ -23,7 +23,7 @@ var releases = map[string]string{"1": "5e1bd19e31a3842aecb9c6fc7108011d6d65cd2f"
 
 // released builds a release from git, once.
 func (s *scene) released(commit string) string {
-	program, err := filepath.Abs(sandbox.Binary("release-" + commit[:7]))
+	program, err := filepath.Abs(harness.Binary("release-" + commit[:7]))
 	s.must(err)
 	if _, err := os.Stat(program); err == nil {
 		return program
@@ -40,7 +40,7 @@ func TestUpgradeWritesNoPlacedObjectAndLeavesNoGap(t *testing.T) {
 		t.Run("from format "+format, func(t *testing.T) {
 			hub, member := formatScene(t)
 			program := hub.released(commit)
-			old, err := sandbox.Start(t.Context(), "Tenure is running", program, "run", "--kubeconfig", hub.cluster.OperatorKubeconfig(), "--hub-id", "fixed")
+			old, err := harness.Start(t.Context(), "Tenure is running", program, "run", "--kubeconfig", hub.cluster.OperatorKubeconfig(), "--hub-id", "fixed")
 			hub.must(err)
 			defer old.Stop()
 			hub.storeEveryKind(member, program)

@@ -16,8 +16,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/tenure/tenure/internal/image"
-	"github.com/tenure/tenure/internal/sandbox"
+	"github.com/tenure/tenure/hack/release/image"
+	"github.com/tenure/tenure/test/harness"
 )
 
 const patience = 2 * time.Minute
@@ -27,7 +27,7 @@ const repository = "localhost/kubernetes"
 
 type node struct {
 	testing.TB
-	cluster *sandbox.Cluster
+	cluster *harness.Cluster
 	dir     string
 }
 
@@ -63,7 +63,7 @@ func startNode(t testing.TB) *node {
 		t.Skip("run it with make test-node")
 	}
 	n := &node{TB: t, dir: t.TempDir()}
-	n.cluster = &sandbox.Cluster{Name: "hub", Dir: n.dir, Flags: []string{"--has-node", "--audit",
+	n.cluster = &harness.Cluster{Name: "hub", Dir: n.dir, Flags: []string{"--has-node", "--audit",
 		"--apiserver-flag=--bind-address=0.0.0.0", "--apiserver-flag=--advertise-address=" + address, "--apiserver-flag=--endpoint-reconciler-type=lease"}}
 	n.must(n.cluster.Start(t.Context()))
 	t.Cleanup(func() { n.cluster.Stop() })
@@ -86,14 +86,14 @@ func startNode(t testing.TB) *node {
 
 func (n *node) loadImages() {
 	planes := image.Spec{
-		Binary: sandbox.Binary("tenure-sandbox"), Programs: []string{"pause", "etcd", "kube-apiserver", "kube-controller-manager"}, Architecture: goruntime.GOARCH,
+		Binary: harness.Binary("tenure-sandbox"), Programs: []string{"pause", "etcd", "kube-apiserver", "kube-controller-manager"}, Architecture: goruntime.GOARCH,
 	}
 	for _, name := range []string{"pause:1", "etcd:3.7.0-0", "kube-apiserver:v1.37.2", "kube-controller-manager:v1.37.2", "kube-apiserver:v1.37.3", "kube-controller-manager:v1.37.3"} {
 		planes.References = append(planes.References, repository+"/"+name)
 	}
 	archive := filepath.Join(n.dir, "planes.tar")
 	n.must(planes.Write(archive))
-	for _, file := range []string{archive, sandbox.Binary("tenure-image.tar")} {
+	for _, file := range []string{archive, harness.Binary("tenure-image.tar")} {
 		n.run("ctr", "--namespace", "k8s.io", "images", "import", file)
 	}
 }
@@ -170,12 +170,12 @@ func (n *node) await(pattern string, args ...string) {
 
 func (n *node) helm(args ...string) string {
 	n.Helper()
-	return n.run(sandbox.Binary("helm/bin/helm"), append(args, "--namespace", "tenure-system", "--wait", "--timeout", patience.String())...)
+	return n.run(harness.Binary("helm/bin/helm"), append(args, "--namespace", "tenure-system", "--wait", "--timeout", patience.String())...)
 }
 
 func (n *node) tenure(args ...string) string {
 	n.Helper()
-	return n.run(sandbox.Binary("tenure"), args...)
+	return n.run(harness.Binary("tenure"), args...)
 }
 
 func (n *node) install() string {

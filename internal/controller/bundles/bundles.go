@@ -1,4 +1,3 @@
-// Package bundles plans Bundles.
 package bundles
 
 import (
@@ -12,18 +11,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/archive"
-	"github.com/tenure/tenure/internal/clusters"
+	"github.com/tenure/tenure/internal/cluster/cache"
+	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/staged"
-	"github.com/tenure/tenure/internal/desired"
+	"github.com/tenure/tenure/internal/controller/tenants"
 	"github.com/tenure/tenure/internal/engine"
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/sources"
-	"github.com/tenure/tenure/internal/tenancy"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/model/words"
+	"github.com/tenure/tenure/internal/source/archive"
+	"github.com/tenure/tenure/internal/source/live"
 )
 
 const (
@@ -32,10 +33,10 @@ const (
 )
 
 // Register adds the Bundle kind to a host.
-func Register(ctx context.Context, host *owner.Host, directory *tenancy.Directory) error {
+func Register(ctx context.Context, host *owner.Host, directory *tenants.Directory) error {
 	return staged.Register(ctx, host, directory, staged.Kind[*v1alpha1.Bundle]{
 		Name: "Bundle", Resource: "bundles", New: func() *v1alpha1.Bundle { return &v1alpha1.Bundle{} }, IsBundle: true,
-		NewList: func() client.ObjectList { return &v1alpha1.BundleList{} },
+		NewList: func() ctrlclient.ObjectList { return &v1alpha1.BundleList{} },
 		NewFetcher: func(name marks.Owner, changed func()) staged.Fetcher[*v1alpha1.Bundle] {
 			return &fetcher{name: name, changed: changed}
 		},
@@ -53,9 +54,9 @@ type fetcher struct {
 	stale   atomic.Bool
 }
 
-func (f *fetcher) Fetch(ctx context.Context, bundle *v1alpha1.Bundle, hub *engine.Cluster, edited bool) staged.Fetched {
+func (f *fetcher) Fetch(ctx context.Context, bundle *v1alpha1.Bundle, hub *engine.Engine, edited bool) staged.Fetched {
 	if edited {
-		hub.Follow(f.name, "content", interests(bundle.Spec.Source), func() {
+		hub.Cache.Follow(f.name, "content", interests(bundle.Spec.Source), func() {
 			f.stale.Store(true)
 			f.changed()
 		})
@@ -69,19 +70,19 @@ func (f *fetcher) Fetch(ctx context.Context, bundle *v1alpha1.Bundle, hub *engin
 	}
 	objects, fault := f.objects(ctx, bundle, hub.Connection)
 	if f.failed = nil; fault == nil {
-		return staged.Fetched{Reading: sources.Reading{IsNew: true}, Bundled: objects}
+		return staged.Fetched{Reading: live.Reading{IsNew: true}, Bundled: objects}
 	}
 	f.failed, f.retryAt = &staged.Fetched{Unusable: true}, time.Now().Add(retry)
-	f.failed.Problems = []v1alpha1.Problem{{Reason: fault.Reason, Message: engine.Cut(fault.Message, v1alpha1.MaxMessageLength) + " What is installed stays."}}
+	f.failed.Problems = []v1alpha1.Problem{{Reason: fault.Reason, Message: words.Cut(fault.Message, v1alpha1.MaxMessageLength) + " What is installed stays."}}
 	if fault.Reason == v1alpha1.ReasonUnreachable {
 		f.failed.RetryAfter = retry
 	}
 	return *f.failed
 }
 
-func interests(source v1alpha1.BundleSource) (followed []engine.Interest) {
+func interests(source v1alpha1.BundleSource) (followed []cache.Interest) {
 	follow := func(kind, name string) {
-		followed = append(followed, engine.Interest{Kind: corev1.SchemeGroupVersion.WithKind(kind), Namespace: v1alpha1.SystemNamespace, Name: name})
+		followed = append(followed, cache.Interest{Kind: corev1.SchemeGroupVersion.WithKind(kind), Namespace: v1alpha1.SystemNamespace, Name: name})
 	}
 	if source.Chunks != nil {
 		for _, name := range archive.ChunkNames(source.Chunks) {
@@ -93,20 +94,20 @@ func interests(source v1alpha1.BundleSource) (followed []engine.Interest) {
 	return followed
 }
 
-func (f *fetcher) objects(ctx context.Context, bundle *v1alpha1.Bundle, hub *clusters.Connection) ([]map[string]any, *desired.Fault) {
+func (f *fetcher) objects(ctx context.Context, bundle *v1alpha1.Bundle, hub *client.Connection) ([]map[string]any, *model.Fault) {
 	packed, err := f.packed, error(nil)
 	if packed.Digest != bundle.Spec.Source.Digest {
 		packed, err = download(ctx, bundle.Spec.Source, hub)
 	}
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil, desired.Faultf(v1alpha1.ReasonSourceMissing, "In %s, %v. Apply all of the import's output, and any pull secret.", v1alpha1.SystemNamespace, err)
+		return nil, model.Faultf(v1alpha1.ReasonSourceMissing, "In %s, %v. Apply all of the import's output, and any pull secret.", v1alpha1.SystemNamespace, err)
 	case err != nil && !errors.Is(err, archive.ErrMismatch):
-		return nil, desired.Faultf(v1alpha1.ReasonUnreachable, "Cannot read spec.source: %v.", err)
+		return nil, model.Faultf(v1alpha1.ReasonUnreachable, "Cannot read spec.source: %v.", err)
 	}
 	content, err := packed.Unpack()
 	if err != nil {
-		return nil, desired.Faultf(v1alpha1.ReasonInvalid, "spec.source is refused: %v. Import and apply it again.", err)
+		return nil, model.Faultf(v1alpha1.ReasonInvalid, "spec.source is refused: %v. Import and apply it again.", err)
 	}
 	f.packed = packed
 	var components []string
@@ -118,19 +119,19 @@ func (f *fetcher) objects(ctx context.Context, bundle *v1alpha1.Bundle, hub *clu
 	}
 	objects, err := content.Select(components)
 	if err != nil {
-		return nil, desired.Faultf(v1alpha1.ReasonInvalid, "spec.components: %v.", err)
+		return nil, model.Faultf(v1alpha1.ReasonInvalid, "spec.components: %v.", err)
 	}
 	return objects, nil
 }
 
-func download(ctx context.Context, source v1alpha1.BundleSource, hub *clusters.Connection) (archive.Packed, error) {
+func download(ctx context.Context, source v1alpha1.BundleSource, hub *client.Connection) (archive.Packed, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	core := hub.Typed.CoreV1()
 	switch {
 	case source.Chunks != nil:
 		return archive.Join(source, func(name string) (*corev1.ConfigMap, error) {
-			if assumed := hub.Assumed[desired.Key{GroupKind: schema.GroupKind{Kind: "ConfigMap"}, Namespace: v1alpha1.SystemNamespace, Name: name}]; assumed != nil {
+			if assumed := hub.Assumed[model.Key{GroupKind: schema.GroupKind{Kind: "ConfigMap"}, Namespace: v1alpha1.SystemNamespace, Name: name}]; assumed != nil {
 				chunk := &corev1.ConfigMap{}
 				return chunk, runtime.DefaultUnstructuredConverter.FromUnstructured(assumed.Object, chunk)
 			}

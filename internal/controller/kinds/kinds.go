@@ -1,35 +1,33 @@
-// Package kinds registers every kind of owner, for the controller and for tenure plan alike.
 package kinds
 
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/tenure/tenure/internal/controller/bundles"
 	"github.com/tenure/tenure/internal/controller/fieldlock"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/controller/peers"
 	"github.com/tenure/tenure/internal/controller/placement"
+	"github.com/tenure/tenure/internal/controller/staged"
 	"github.com/tenure/tenure/internal/controller/tenant"
 	"github.com/tenure/tenure/internal/controller/tenantplacement"
+	"github.com/tenure/tenure/internal/controller/tenants"
 	"github.com/tenure/tenure/internal/controller/topology"
 	"github.com/tenure/tenure/internal/controller/virtualcluster"
-	"github.com/tenure/tenure/internal/tenancy"
+	"github.com/tenure/tenure/internal/engine/guard"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 // Register adds them all to a host.
 func Register(ctx context.Context, host *owner.Host) error {
-	directory := tenancy.NewDirectory(host.Reader)
+	directory := tenants.NewDirectory(host.Reader)
 	if host.Manager != nil {
 		if err := directory.Follow(ctx, host.Manager.GetCache()); err != nil {
 			return err
 		}
 	}
-	copiers, err := peers.NewSources(ctx, host)
-	if err != nil {
-		return err
-	}
-	host.SourcesFor = copiers.For
 	return errors.Join(
 		fieldlock.Register(host),
 		topology.Register(ctx, host),
@@ -38,4 +36,19 @@ func Register(ctx context.Context, host *owner.Host) error {
 		tenant.Register(host, directory),
 		tenantplacement.Register(ctx, host, directory),
 		virtualcluster.Register(ctx, host))
+}
+
+// Load compiles a program from its Content, for the kinds that go to members.
+func Load(kind string, content []byte, settings guard.Settings) (*model.Program, error) {
+	switch kind {
+	case "Placement", "Bundle":
+		return staged.Load(content)
+	case "FieldLock":
+		return fieldlock.Load(content, settings)
+	case "Tenant":
+		return tenant.Load(content, settings)
+	case marks.TenancyKind:
+		return tenant.LoadShared(content, settings)
+	}
+	return nil, fmt.Errorf("a %s does not go to members", kind)
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/engine"
+	"github.com/tenure/tenure/internal/engine/search"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // departure releases a member's objects in the background.
 type departure struct {
-	stop context.CancelFunc
+	stop func()
 	// news holds the latest that has not been read.
 	news chan news
 	last *news
@@ -34,22 +34,22 @@ type news struct {
 }
 
 // leave takes a member out of the fleet first, so that no owner prunes there, and then releases.
-func (r *Reconciler) leave(ctx context.Context, cluster *v1alpha1.MemberCluster, hub *engine.Cluster) error {
+func (r *Reconciler) leave(ctx context.Context, cluster *v1alpha1.MemberCluster, term *Term) error {
 	r.fleet.Remove(cluster.Name)
 	if !controllerutil.ContainsFinalizer(cluster, v1alpha1.Finalizer) {
-		r.forget(cluster.Name, hub)
+		r.forget(cluster.Name)
 		return nil
 	}
-	m := r.member(cluster, hub)
+	m := r.member(cluster, term)
 	if m.departure == nil {
-		meant, err := owner.DeletedOnPurpose(ctx, hub.Connection, "memberclusters", cluster)
+		meant, err := owner.DeletedOnPurpose(ctx, r.Engine.Connection, "memberclusters", cluster)
 		if err != nil {
 			return err
 		}
 		if !meant {
 			return r.changeFinalizer(ctx, cluster, controllerutil.RemoveFinalizer)
 		}
-		if err := r.reload(ctx, m, cluster, hub); err != nil {
+		if err := r.reload(ctx, m, cluster); err != nil {
 			return err
 		}
 		r.depart(m, cluster)
@@ -106,10 +106,7 @@ func (r *Reconciler) depart(m *member, cluster *v1alpha1.MemberCluster) {
 		d.news <- latest
 		l.changed()
 	}
-	r.background(func(ctx context.Context) {
-		ctx, d.stop = context.WithCancel(ctx)
-		go l.release(ctx, everConnected, unreleased, tell)
-	})
+	d.stop = m.term.Go(func(ctx context.Context) { l.release(ctx, everConnected, unreleased, tell) })
 }
 
 // release tries for ever while the member answers, since then someone can fix what is in the way.
@@ -124,7 +121,7 @@ func (l *link) release(ctx context.Context, patient bool, unreleased func(cause 
 			continue
 		}
 		timed, cancel := context.WithTimeout(ctx, releaseTimeout)
-		report, err := (&engine.Search{Connection: connection, Hub: l.settings.Guard.Hub}).Abandon(timed, engine.Leaving)
+		report, err := (&search.Search{Connection: connection, Hub: l.settings.Guard.Hub}).Abandon(timed, search.Leaving)
 		cancel()
 		connection.Close()
 		if err == nil {

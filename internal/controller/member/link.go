@@ -7,19 +7,24 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/desired"
+	"github.com/tenure/tenure/internal/cluster/client"
+	clusterschema "github.com/tenure/tenure/internal/cluster/schema"
 	"github.com/tenure/tenure/internal/engine"
+	"github.com/tenure/tenure/internal/engine/keeper"
+	"github.com/tenure/tenure/internal/model"
 )
 
 const (
-	// A fault shows within pingEvery and clusters.AnswerTimeout. A server may accept a revoked token for 10 s more.
-	pingEvery      = 2 * time.Second
+	// A fault shows within the time between pings and client.AnswerTimeout. A server may accept a revoked token for 10 s more.
+	pingEvery = 2 * time.Second
+	// A large fleet is pinged more slowly, so that all get no more than one ping in pingSpacing together.
+	pingSpacing    = 10 * time.Millisecond
+	pingsPerSurvey = 15
 	reconnectEvery = 2 * time.Second
-	surveyEvery    = 30 * time.Second
 	// blip is how long an engine waits for its member to answer again.
 	blip = 20 * time.Second
 )
@@ -32,8 +37,8 @@ type link struct {
 	settings engine.Options
 	claims   *claims
 	changed  func()
-	stop     context.CancelFunc
-	done     chan struct{}
+	// stop is set once it has been started.
+	stop func()
 
 	mu    sync.Mutex
 	state linkState
@@ -41,31 +46,26 @@ type link struct {
 
 // linkState has neither engine nor fault until the first try has ended.
 type linkState struct {
-	engine        *engine.Cluster
-	fault         *desired.Fault
-	identity      clusters.Identity
+	engine        *engine.Engine
+	fault         *model.Fault
+	identity      client.Identity
 	admissionAPIs []string
-	guard         engine.GuardState
+	guard         keeper.State
 }
 
-func (l *link) start(ctx context.Context) {
-	ctx, l.stop = context.WithCancel(ctx)
-	l.done = make(chan struct{})
-	go func() {
-		defer close(l.done)
-		for {
-			err := l.session(ctx)
-			if ctx.Err() != nil {
-				return
-			}
-			l.publish(linkState{fault: asFault(err, l.config.Host)})
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(reconnectEvery):
-			}
+func (l *link) run(ctx context.Context) {
+	for {
+		err := l.session(ctx)
+		if ctx.Err() != nil {
+			return
 		}
-	}()
+		l.publish(linkState{fault: asFault(err, l.config.Host)})
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(reconnectEvery):
+		}
+	}
 }
 
 func (l *link) current() linkState {
@@ -89,21 +89,21 @@ func (l *link) publish(state linkState) {
 	}
 }
 
-func asFault(err error, server string) *desired.Fault {
-	if fault, isFault := errors.AsType[*desired.Fault](err); isFault {
-		return desired.Faultf(fault.Reason, "Cannot use %s: %s.", server, fault.Message)
+func asFault(err error, server string) *model.Fault {
+	if fault, isFault := errors.AsType[*model.Fault](err); isFault {
+		return model.Faultf(fault.Reason, "Cannot use %s: %s.", server, fault.Message)
 	}
-	if clusters.ReasonFor(err) == v1alpha1.ReasonForbidden {
-		return desired.Faultf(v1alpha1.ReasonForbidden, "%s refuses the credentials: %v. Run tenure join again, or update the kubeconfig.", server, err)
+	if client.ReasonFor(err) == v1alpha1.ReasonForbidden {
+		return model.Faultf(v1alpha1.ReasonForbidden, "%s refuses the credentials: %v. Run tenure join again, or update the kubeconfig.", server, err)
 	}
-	return desired.Faultf(v1alpha1.ReasonUnreachable, "Cannot reach %s: %v.", server, err)
+	return model.Faultf(v1alpha1.ReasonUnreachable, "Cannot reach %s: %v.", server, err)
 }
 
 // connect returns a connection to a cluster that this member, and no other, stands for.
-func (l *link) connect(ctx context.Context) (*clusters.Connection, linkState, error) {
-	connection, err := clusters.ConnectAlone(l.config)
+func (l *link) connect(ctx context.Context) (*client.Connection, linkState, error) {
+	connection, err := client.ConnectAlone(l.config)
 	if err != nil {
-		return nil, linkState{}, desired.Faultf(v1alpha1.ReasonInvalid, "the kubeconfig's certificates or keys are unusable: %v", err)
+		return nil, linkState{}, model.Faultf(v1alpha1.ReasonInvalid, "the kubeconfig's certificates or keys are unusable: %v", err)
 	}
 	state, err := survey(ctx, connection)
 	if err == nil {
@@ -116,20 +116,20 @@ func (l *link) connect(ctx context.Context) (*clusters.Connection, linkState, er
 	return connection, state, nil
 }
 
-func survey(ctx context.Context, connection *clusters.Connection) (linkState, error) {
+func survey(ctx context.Context, connection *client.Connection) (linkState, error) {
 	return inTime(ctx, func(ctx context.Context) (state linkState, err error) {
 		if state.identity, err = connection.Vet(ctx); err == nil {
-			state.admissionAPIs, err = connection.AdmissionPolicyAPIs(ctx)
+			state.admissionAPIs, err = clusterschema.AdmissionPolicyAPIs(ctx, connection)
 		}
 		return state, err
 	})
 }
 
-var errSilent = errors.New("no answer within " + clusters.AnswerTimeout.String())
+var errSilent = errors.New("no answer within " + client.AnswerTimeout.String())
 
 // inTime gives up on a request even if an exec plugin, which no context stops, hangs.
 func inTime[T any](ctx context.Context, ask func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, clusters.AnswerTimeout)
+	ctx, cancel := context.WithTimeout(ctx, client.AnswerTimeout)
 	defer cancel()
 	var answer, none T
 	done := make(chan error, 1)
@@ -163,21 +163,20 @@ func (l *link) session(ctx context.Context) error {
 	defer running.Wait()
 	defer cancel()
 	first := state.identity
-	for surveyed := time.Now(); err == nil; {
+	for pings := 0; err == nil; {
 		if state.identity.ID != first.ID || state.identity.User != first.User {
 			return errors.New("it is another cluster or user than a moment ago")
 		}
-		state.engine, state.guard = running, running.GuardState()
+		state.engine, state.guard = running, running.Keeper.State()
 		l.publish(state)
 		select {
 		case <-ctx.Done():
-		case <-running.GuardChanged():
+		case <-running.Keeper.Changed():
 			continue
-		case <-time.After(pingEvery):
+		case <-time.After(wait.Jitter(max(pingEvery, time.Duration(l.claims.count())*pingSpacing)*9/10, 0.1)):
 		}
 		asked := time.Now()
-		if time.Since(surveyed) >= surveyEvery {
-			surveyed = asked
+		if pings++; pings%pingsPerSurvey == 0 {
 			state, err = survey(ctx, connection)
 		} else {
 			state.identity.ID, err = inTime(ctx, connection.ID)
@@ -194,7 +193,7 @@ func (l *link) session(ctx context.Context) error {
 }
 
 // rideOut reports a fault, and keeps the engine and its caches in case it soon ends.
-func (l *link) rideOut(ctx context.Context, running *engine.Cluster, err error) (state linkState, _ error) {
+func (l *link) rideOut(ctx context.Context, running *engine.Engine, err error) (state linkState, _ error) {
 	for since := time.Now(); err != nil && ctx.Err() == nil && time.Since(since) < blip; {
 		running.Pause()
 		l.publish(linkState{fault: asFault(err, l.config.Host)})

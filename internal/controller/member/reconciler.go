@@ -1,4 +1,3 @@
-// Package member connects to MemberClusters and keeps the fleet in step with them.
 package member
 
 import (
@@ -14,9 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -24,15 +24,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/builtin"
+	"github.com/tenure/tenure/internal/cluster/cache"
+	"github.com/tenure/tenure/internal/cluster/fleet"
+	"github.com/tenure/tenure/internal/cluster/kubeconfig"
+	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/desired"
 	"github.com/tenure/tenure/internal/engine"
-	"github.com/tenure/tenure/internal/fleet"
-	"github.com/tenure/tenure/internal/kubeconfig"
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/metrics"
-	"github.com/tenure/tenure/internal/stored"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 // Options are the same for all members.
@@ -41,48 +41,71 @@ type Options struct {
 	Engine         engine.Options
 	HubClusterID   string
 	AllowedPlugins []string
+	// Secrets follows the hub's kubeconfigs.
+	Secrets *cache.Cache
+	// TermOf returns nil for a member that another replica serves. Shared means that there can be such.
+	TermOf func(member string) *Term
+	Shared bool
+	// Wrap wraps the transport to each member.
+	Wrap transport.WrapperFunc
 }
 
 // Reconciler never waits for a member: links do that, and tell it when something changed.
 type Reconciler struct {
 	Options
 	fleet    *fleet.Fleet
-	client   client.Client
+	client   ctrlclient.Client
 	recorder events.EventRecorder
 	claims   *claims
 	queue    workqueue.TypedRateLimitingInterface[reconcile.Request]
-	// background runs links for as long as the controller does.
-	background func(start func(context.Context))
+	// started is closed once there is a queue.
+	started chan struct{}
 	// members maps a name to its *member.
 	members sync.Map
 }
 
 type member struct {
 	uid        types.UID
+	term       *Term
 	secret     v1alpha1.SecretKey
 	stale      atomic.Bool
 	kubeconfig []byte
 	// link is nil if there is a fault in the kubeconfig.
 	link      *link
-	fault     *desired.Fault
+	fault     *model.Fault
 	departure *departure
 }
 
 // Register adds the MemberCluster controller to a manager. Seed must be called before the fleet opens.
 func Register(ctx context.Context, mgr manager.Manager, all *fleet.Fleet, options Options) (*Reconciler, error) {
 	r := &Reconciler{
-		Options: options, fleet: all, client: mgr.GetClient(), recorder: mgr.GetEventRecorder("tenure"),
+		Options: options, fleet: all, client: mgr.GetClient(), recorder: mgr.GetEventRecorder("tenure"), started: make(chan struct{}),
 		claims: &claims{names: map[string]string{options.HubClusterID: v1alpha1.Hub}},
 	}
-	if _, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.MemberCluster{}); err != nil {
-		return nil, err
+	if options.Shared {
+		r.claims.elsewhere = func(clusterID string) string { return firstJoinedAs(ctx, r.client, clusterID) }
 	}
 	return r, builder.ControllerManagedBy(mgr).For(&v1alpha1.MemberCluster{}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: owner.RateLimiter()}).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			r.queue, r.background = queue, func(start func(context.Context)) { start(ctx) }
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: owner.RateLimiter(), NeedLeaderElection: new(!options.Shared)}).
+		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			r.queue = queue
+			close(r.started)
 			return nil
 		})).Complete(r)
+}
+
+// TermsChanged has each member looked at again.
+func (r *Reconciler) TermsChanged(ctx context.Context) {
+	select {
+	case <-r.started:
+	case <-ctx.Done():
+		return
+	}
+	var list v1alpha1.MemberClusterList
+	_ = r.client.List(ctx, &list, ctrlclient.UnsafeDisableDeepCopy) // It fails only when Tenure is stopping.
+	for _, known := range list.Items {
+		r.queue.Add(reconcile.Request{NamespacedName: ctrlclient.ObjectKey{Name: known.Name}})
+	}
 }
 
 // Seed puts every member into the fleet as not yet connected, and lets each keep the cluster that it had.
@@ -102,71 +125,74 @@ func (r *Reconciler) Seed(ctx context.Context) error {
 	return nil
 }
 
-func target(cluster *v1alpha1.MemberCluster) desired.Target {
-	return desired.Target{Name: cluster.Name, Labels: cluster.Labels, Annotations: cluster.Annotations}
+func target(cluster *v1alpha1.MemberCluster) model.Target {
+	return model.Target{Name: cluster.Name, Labels: cluster.Labels, Annotations: cluster.Annotations}
 }
 
 // Reconcile brings a member's link, its place in the fleet and its status up to date.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	all, err := r.fleet.Clusters(ctx)
-	if err != nil {
-		return reconcile.Result{}, nil //nolint:nilerr // Tenure is stopping.
+	select {
+	case <-r.fleet.Opened():
+	case <-ctx.Done():
+		return reconcile.Result{}, nil
 	}
-	cluster := &v1alpha1.MemberCluster{}
-	switch err = r.client.Get(ctx, request.NamespacedName, cluster); {
-	case apierrors.IsNotFound(err), err == nil && cluster.DeletionTimestamp != nil && r.onlyConnects():
-		r.forget(request.Name, all.Hub())
+	cluster, term := &v1alpha1.MemberCluster{}, r.TermOf(request.Name)
+	err := r.client.Get(ctx, request.NamespacedName, cluster)
+	switch {
+	case apierrors.IsNotFound(err), term == nil, err == nil && cluster.DeletionTimestamp != nil && r.onlyConnects():
+		r.forget(request.Name)
 	case err == nil && cluster.DeletionTimestamp != nil:
-		err = r.leave(ctx, cluster, all.Hub())
+		err = r.leave(ctx, cluster, term)
 	case err == nil:
-		err = r.keep(ctx, cluster, all.Hub())
-	}
-	if all, stopping := r.fleet.Clusters(ctx); stopping == nil && !r.onlyConnects() {
-		metrics.Members(all)
+		err = r.keep(ctx, cluster, term)
 	}
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
 	}
-	return reconcile.Result{}, client.IgnoreNotFound(err)
+	return reconcile.Result{}, ctrlclient.IgnoreNotFound(err)
 }
 
 // onlyConnects is true in a named shard, which leaves a member's status and departure to the controller with none.
 func (r *Reconciler) onlyConnects() bool { return r.Engine.Guard.Shard != "" }
 
-func (r *Reconciler) keep(ctx context.Context, cluster *v1alpha1.MemberCluster, hub *engine.Cluster) error {
+func (r *Reconciler) keep(ctx context.Context, cluster *v1alpha1.MemberCluster, term *Term) error {
 	if err := r.changeFinalizer(ctx, cluster, controllerutil.AddFinalizer); err != nil {
 		return err
 	}
-	m := r.member(cluster, hub)
-	reloadErr := r.reload(ctx, m, cluster, hub)
+	m := r.member(cluster, term)
+	reloadErr := r.reload(ctx, m, cluster)
 	state := linkState{fault: m.fault}
 	if m.link != nil {
-		if m.link.done == nil {
-			r.background(m.link.start)
+		if m.link.stop == nil {
+			m.link.stop = term.Go(m.link.run)
 		}
 		state = m.link.current()
 	}
-	r.fleet.Put(fleet.Cluster{Target: target(cluster), Engine: state.engine, Fault: state.fault})
+	place := fleet.Cluster{Target: target(cluster), Fault: state.fault}
+	if state.engine != nil {
+		place.Engine = state.engine
+	}
+	r.fleet.Put(place)
 	return errors.Join(reloadErr, r.publish(ctx, cluster, state))
 }
 
-func (r *Reconciler) member(cluster *v1alpha1.MemberCluster, hub *engine.Cluster) *member {
+func (r *Reconciler) member(cluster *v1alpha1.MemberCluster, term *Term) *member {
 	if known, found := r.members.Load(cluster.Name); found {
-		if m := known.(*member); m.uid == cluster.UID {
+		if m := known.(*member); m.uid == cluster.UID && m.term == term {
 			return m
 		}
-		r.forget(cluster.Name, hub)
+		r.forget(cluster.Name)
 	}
-	m := &member{uid: cluster.UID}
+	m := &member{uid: cluster.UID, term: term}
 	r.members.Store(cluster.Name, m)
 	return m
 }
 
 func follower(name string) marks.Owner { return marks.Owner{Kind: "MemberCluster", Name: name} }
 
-func (r *Reconciler) forget(name string, hub *engine.Cluster) {
+func (r *Reconciler) forget(name string) {
 	r.fleet.Remove(name)
-	hub.Forget(follower(name))
+	r.Secrets.Unfollow(follower(name))
 	if known, found := r.members.LoadAndDelete(name); found {
 		known.(*member).unlink()
 	}
@@ -177,21 +203,21 @@ func (m *member) unlink() {
 	if m.departure != nil {
 		m.departure.stop()
 	}
-	if m.link != nil && m.link.done != nil {
+	if m.link != nil && m.link.stop != nil {
 		m.link.stop()
-		<-m.link.done
 	}
 	m.link, m.departure = nil, nil
 }
 
 // reload makes a new link, not yet started, if the kubeconfig has changed. If the hub does not answer, the old one stays.
-func (r *Reconciler) reload(ctx context.Context, m *member, cluster *v1alpha1.MemberCluster, hub *engine.Cluster) error {
+func (r *Reconciler) reload(ctx context.Context, m *member, cluster *v1alpha1.MemberCluster) error {
 	name, ref := cluster.Name, cluster.Spec.KubeconfigSecretRef
-	changed := func() { r.queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}) }
+	changed := func() { r.queue.Add(reconcile.Request{NamespacedName: ctrlclient.ObjectKey{Name: name}}) }
 	if m.secret != ref {
 		m.secret = ref
 		m.stale.Store(true)
-		hub.Follow(follower(name), "kubeconfig", []engine.Interest{{Kind: builtin.Secret.WithVersion("v1"), Namespace: string(ref.Namespace), Name: ref.Name}}, func() {
+		secret := cache.Interest{Kind: builtin.Secret.WithVersion("v1"), Namespace: string(ref.Namespace), Name: ref.Name}
+		r.Secrets.Follow(follower(name), "kubeconfig", []cache.Interest{secret}, func() {
 			m.stale.Store(true)
 			changed()
 		})
@@ -199,8 +225,8 @@ func (r *Reconciler) reload(ctx context.Context, m *member, cluster *v1alpha1.Me
 	if !m.stale.Swap(false) {
 		return nil
 	}
-	secret, err := hub.Connection.Typed.CoreV1().Secrets(string(ref.Namespace)).Get(ctx, ref.Name, metav1.GetOptions{})
-	if client.IgnoreNotFound(err) != nil {
+	secret, err := r.Engine.Connection.Typed.CoreV1().Secrets(string(ref.Namespace)).Get(ctx, ref.Name, metav1.GetOptions{})
+	if ctrlclient.IgnoreNotFound(err) != nil {
 		m.stale.Store(true)
 		return err
 	}
@@ -214,19 +240,20 @@ func (r *Reconciler) reload(ctx context.Context, m *member, cluster *v1alpha1.Me
 	config, unusable := kubeconfig.Vet(content, r.AllowedPlugins)
 	switch {
 	case err != nil:
-		m.fault = desired.Faultf(v1alpha1.ReasonInvalid, "The kubeconfig's %s does not exist.", place)
+		m.fault = model.Faultf(v1alpha1.ReasonInvalid, "The kubeconfig's %s does not exist.", place)
 	case len(content) == 0:
-		m.fault = desired.Faultf(v1alpha1.ReasonInvalid, "The %s has nothing under the key %q.", place, ref.Key)
+		m.fault = model.Faultf(v1alpha1.ReasonInvalid, "The %s has nothing under the key %q.", place, ref.Key)
 	case unusable != nil:
-		m.fault = desired.Faultf(v1alpha1.ReasonInvalid, "The kubeconfig in the %s is refused: %v.", place, unusable)
+		m.fault = model.Faultf(v1alpha1.ReasonInvalid, "The kubeconfig in the %s is refused: %v.", place, unusable)
 	default:
-		config.Wrap(metrics.CountRequests)
+		config.Wrap(r.Wrap)
+		config.Dial = m.term.Dial
 		m.link = &link{name: name, config: config, settings: r.Engine, claims: r.claims, changed: changed}
 	}
 	return nil
 }
 
-func (r *Reconciler) changeFinalizer(ctx context.Context, cluster *v1alpha1.MemberCluster, change func(client.Object, string) bool) error {
+func (r *Reconciler) changeFinalizer(ctx context.Context, cluster *v1alpha1.MemberCluster, change func(ctrlclient.Object, string) bool) error {
 	if r.onlyConnects() {
 		return nil
 	}

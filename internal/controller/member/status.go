@@ -7,18 +7,19 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/engine"
+	"github.com/tenure/tenure/internal/engine/keeper"
+	"github.com/tenure/tenure/internal/model/words"
 )
 
 const connected = "Connected"
 
 func setCondition(cluster *v1alpha1.MemberCluster, condition string, status metav1.ConditionStatus, reason, message string) {
 	meta.SetStatusCondition(&cluster.Status.Conditions, metav1.Condition{
-		Type: condition, Status: status, Reason: reason, Message: engine.Cut(message, v1alpha1.MaxMessageLength), ObservedGeneration: cluster.Generation,
+		Type: condition, Status: status, Reason: reason, Message: words.Cut(message, v1alpha1.MaxMessageLength), ObservedGeneration: cluster.Generation,
 	})
 }
 
@@ -43,7 +44,7 @@ func (r *Reconciler) publish(ctx context.Context, cluster *v1alpha1.MemberCluste
 	return r.writeStatus(ctx, before, cluster, v1alpha1.ConditionReady)
 }
 
-func setGuardCondition(cluster *v1alpha1.MemberCluster, guard engine.GuardState) {
+func setGuardCondition(cluster *v1alpha1.MemberCluster, guard keeper.State) {
 	switch {
 	case guard.Fault != nil:
 		setCondition(cluster, v1alpha1.ConditionGuardInForce, metav1.ConditionFalse, string(guard.Fault.Reason), guard.Fault.Message)
@@ -59,7 +60,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, before, cluster *v1alpha1.
 	if equality.Semantic.DeepEqual(before.Status, cluster.Status) {
 		return nil
 	}
-	if err := r.client.Status().Patch(ctx, cluster, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := r.client.Status().Patch(ctx, cluster, ctrlclient.MergeFromWithOptions(before, ctrlclient.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
 	was, is := meta.FindStatusCondition(before.Status.Conditions, announced), meta.FindStatusCondition(cluster.Status.Conditions, announced)

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/terminal"
+	"github.com/tenure/tenure/internal/model/words"
 )
 
 // The reasons of conditions, besides those of problems.
@@ -125,7 +125,7 @@ func problemVerdict(status *v1alpha1.OwnerStatus, counts func(v1alpha1.Problem) 
 }
 
 func describe(problem v1alpha1.Problem) string {
-	subject := strings.TrimPrefix(terminal.Subject(problem.Kind, problem.Namespace, problem.Name, problem.Cluster), "on ")
+	subject := strings.TrimPrefix(words.Subject(problem.Kind, problem.Namespace, problem.Name, problem.Cluster), "on ")
 	if subject == "" {
 		return problem.Message
 	}

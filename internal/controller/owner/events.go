@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/engine"
+	"github.com/tenure/tenure/internal/model"
 )
 
 // maxNote is the server's limit on an Event's text, in bytes.
@@ -21,9 +21,9 @@ const maxNote = 1024
 const activityEventsPerSecond, activityEventBurst = 20, 200
 
 // announceActivity records one Event for each sort of write, however many objects it reached.
-func (r *Reconciler[T]) announceActivity(owner T, reports map[string]engine.Report) {
-	for cluster, report := range reports {
-		for verb, tally := range report.Activity {
+func (r *Reconciler[T]) announceActivity(owner T, activity map[string]map[model.Verb]model.Tally) {
+	for cluster, tallies := range activity {
+		for verb, tally := range tallies {
 			if !r.activityEvents.TryAccept() {
 				return
 			}

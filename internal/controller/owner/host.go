@@ -2,56 +2,81 @@ package owner
 
 import (
 	"context"
+	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/desired"
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/fleet"
 	"github.com/tenure/tenure/internal/engine"
-	"github.com/tenure/tenure/internal/fleet"
-	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
-// Host is where kinds are registered: the controller, or with no Manager a preview.
+// Host is where kinds are registered: the controller, or with no Manager a command that plans each owner once.
 type Host struct {
 	Fleet *fleet.Fleet
+	// Hub is the engine of the cluster that Tenure runs against. It is set before any owner is planned.
+	Hub *engine.Engine
 	// Reader has Tenure's own resources in memory, and Indexer indexes them.
-	Reader  client.Reader
-	Indexer client.FieldIndexer
+	Reader  ctrlclient.Reader
+	Indexer ctrlclient.FieldIndexer
+	// ReadNamespace returns one of the hub's, as it is now.
+	ReadNamespace func(ctx context.Context, name string) (*metav1.ObjectMeta, error)
+
 	Manager manager.Manager
 	// Shard is the value of the shard label on the owners that this process reconciles.
 	Shard string
-	// SourcesFor returns what tells an owner who copies from an object on the hub, which it must then not write.
-	SourcesFor func(marks.Owner, *engine.Cluster) func(key desired.Key, labels map[string]string) string
-	// Hub is nil in a preview.
-	Hub *clusters.Connection
+	// NewGauge is called for each of them.
+	NewGauge func(kind string) Gauge
 
 	planOnce map[string]func(context.Context, marks.Owner, Object, fleet.Clusters) (*Plan, error)
+	// recipients maps a kind of owner to the func(*model.Report) that takes its reports.
+	recipients sync.Map
 }
 
-// Preview hands an owner's intents to engines that write nothing.
-func (h *Host) Preview(ctx context.Context, name marks.Owner, subject Object, clusters fleet.Clusters) (*Plan, map[string]engine.Report, error) {
+// Gauge is one owner's share of the metrics.
+type Gauge interface {
+	Observe(generation int64, status *v1alpha1.OwnerStatus)
+	Forget()
+}
+
+// Deliver takes a report from any engine. It does not block.
+func (h *Host) Deliver(report *model.Report) {
+	if receive, found := h.recipients.Load(report.Owner.Kind); found {
+		receive.(func(*model.Report))(report)
+	}
+}
+
+// Receive has the reports of a kind of owner delivered to a function, which must not block.
+func (h *Host) Receive(kind string, receive func(*model.Report)) { h.recipients.Store(kind, receive) }
+
+// PlanOnce plans an owner and hands out its assignments. It returns what stands for each cluster's report until that comes.
+func (h *Host) PlanOnce(ctx context.Context, name marks.Owner, subject Object, clusters fleet.Clusters) (*Plan, Reports, error) {
 	plan, err := h.planOnce[name.Kind](ctx, name, subject, clusters)
 	if err != nil {
 		return nil, nil, err
 	}
-	return plan, h.drive(name, subject, plan, clusters, func(bool) {}), nil
+	orders := makeOrders(name, subject, plan, clusters, readInventory(subject.OwnerStatus()))
+	orders.send(name, clusters)
+	return plan, orders.reports(subject, clusters, &mailbox{}), nil
 }
 
-// Register adds a kind to a host. Extend may add watches.
-func Register[T Object](host *Host, kind Kind[T], extend func(*builder.Builder)) error {
+// Register adds a kind to a host.
+func Register[T Object](host *Host, kind Kind[T]) error {
 	if host.planOnce == nil {
 		host.planOnce = map[string]func(context.Context, marks.Owner, Object, fleet.Clusters) (*Plan, error){}
 	}
 	host.planOnce[kind.Name] = func(ctx context.Context, name marks.Owner, subject Object, clusters fleet.Clusters) (*Plan, error) {
-		return makePlan(ctx, kind.NewPlanner(name, func() {}), subject.(T), clusters)
+		return makePlan(ctx, kind.NewPlanner(name, func() {}), subject.(T), Fleet{Clusters: clusters})
 	}
 	mgr := host.Manager
 	if mgr == nil {
@@ -66,12 +91,15 @@ func Register[T Object](host *Host, kind Kind[T], extend func(*builder.Builder))
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrentOwners, RateLimiter: RateLimiter()}).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			r.queue = queue
-			host.Fleet.OnChange(r.replanAll)
+			host.Receive(kind.Name, r.receive)
+			host.Fleet.OnChange(r.clusterChanged)
 			if kind.DependsOn != nil {
 				kind.DependsOn(r.replanAll)
 			}
 			return nil
 		}))
-	extend(b)
+	if kind.Watch != nil {
+		kind.Watch(b)
+	}
 	return b.Complete(r)
 }

@@ -1,15 +1,15 @@
 package owner
 
 import (
-	"context"
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/fleet"
+	"github.com/tenure/tenure/internal/cluster/fleet"
 )
 
 // inventory holds, for each cluster, the kinds in which an owner may have objects.
@@ -46,11 +46,9 @@ func (i inventory) stored() []v1alpha1.ClusterInventory {
 	return entries
 }
 
-// recordIntent stores the kinds that the plan may write and the revision of each stage before any
-// write, so that no crash can strand an object or move a cluster back.
-func (r *Reconciler[T]) recordIntent(ctx context.Context, t *tracked[T], plan *Plan, clusters fleet.Clusters) error {
-	status := t.latest.OwnerStatus().DeepCopy()
-	recorded := readInventory(status)
+// withIntent returns a status that has the kinds that the plan may write, and the revision of each stage.
+func withIntent(stored *v1alpha1.OwnerStatus, plan *Plan, clusters fleet.Clusters) *v1alpha1.OwnerStatus {
+	recorded := readInventory(stored)
 	// A member that has left has released what was there.
 	maps.DeleteFunc(recorded, func(name string, _ holding) bool { return clusters[name].Name == "" })
 	for cluster, want := range plan.Wants {
@@ -60,15 +58,20 @@ func (r *Reconciler[T]) recordIntent(ctx context.Context, t *tracked[T], plan *P
 		if recorded[cluster].kinds == nil {
 			recorded[cluster] = holding{kinds: sets.New[string]()}
 		}
-		for _, kind := range want.Renderer.Kinds() {
+		_, program := plan.Assign(clusters[cluster].Target)
+		for _, kind := range program.Renderer.Kinds() {
 			recorded[cluster].kinds.Insert(kind.GroupKind().String())
 		}
 	}
-	before := status.Rollout
+	status := *stored
 	status.Inventory, status.Rollout, status.ReplacedBy = recorded.stored(), plan.Rollout, plan.ReplacedBy
-	if err := r.writeStatus(ctx, t, status, nil); err != nil {
-		return err
+	return &status
+}
+
+func sameIntent(one, other *v1alpha1.OwnerStatus) bool {
+	sameKinds := func(a, b v1alpha1.ClusterInventory) bool {
+		return a.Cluster == b.Cluster && slices.Equal(a.Kinds, b.Kinds)
 	}
-	r.announceStages(t.latest, before, plan.Rollout)
-	return nil
+	return slices.EqualFunc(one.Inventory, other.Inventory, sameKinds) && slices.Equal(one.ReplacedBy, other.ReplacedBy) &&
+		equality.Semantic.DeepEqual(one.Rollout, other.Rollout)
 }

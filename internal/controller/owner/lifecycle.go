@@ -5,14 +5,14 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/builtin"
-	"github.com/tenure/tenure/internal/clusters"
-	"github.com/tenure/tenure/internal/fleet"
-	"github.com/tenure/tenure/internal/stored"
+	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/cluster/fleet"
+	"github.com/tenure/tenure/internal/cluster/stored"
+	"github.com/tenure/tenure/internal/model/builtin"
 )
 
 // admit reports whether an owner is to be planned, and gives it the finalizer first.
@@ -27,7 +27,7 @@ func (r *Reconciler[T]) admit(ctx context.Context, t *tracked[T], all fleet.Clus
 	case t.deletionChecked:
 		return true, nil
 	}
-	meant, err := DeletedOnPurpose(ctx, r.host.Hub, r.kind.Resource, t.latest)
+	meant, err := DeletedOnPurpose(ctx, r.host.Hub.Connection, r.kind.Resource, t.latest)
 	if err != nil {
 		return false, err
 	}
@@ -39,14 +39,14 @@ func (r *Reconciler[T]) admit(ctx context.Context, t *tracked[T], all fleet.Clus
 }
 
 // DeletedOnPurpose is false for an object that goes only because its CRD does. Nothing it owns may then be touched.
-func DeletedOnPurpose(ctx context.Context, hub *clusters.Connection, resource string, object client.Object) (bool, error) {
+func DeletedOnPurpose(ctx context.Context, hub *client.Connection, resource string, object ctrlclient.Object) (bool, error) {
 	definition, err := hub.Metadata.Resource(builtin.CRDResource).Get(ctx, resource+"."+v1alpha1.Group, metav1.GetOptions{})
 	if err != nil || definition.DeletionTimestamp != nil {
-		return false, client.IgnoreNotFound(err)
+		return false, ctrlclient.IgnoreNotFound(err)
 	}
 	// The CRD may have gone and come back since the cache saw the object.
 	live := stored.Empty(object)
-	err = stored.Get(ctx, hub, resource, client.ObjectKeyFromObject(object), live)
+	err = stored.Get(ctx, hub, resource, ctrlclient.ObjectKeyFromObject(object), live)
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
@@ -64,10 +64,10 @@ func (r *Reconciler[T]) finalize(ctx context.Context, t *tracked[T], plan *Plan,
 		}
 	}
 	r.forget(t, all)
-	return client.IgnoreNotFound(r.changeFinalizer(ctx, t, controllerutil.RemoveFinalizer))
+	return ctrlclient.IgnoreNotFound(r.changeFinalizer(ctx, t, controllerutil.RemoveFinalizer))
 }
 
-func (r *Reconciler[T]) changeFinalizer(ctx context.Context, t *tracked[T], change func(client.Object, string) bool) (err error) {
-	t.latest, err = stored.ChangeFinalizer(ctx, r.host.Hub, r.kind.Resource, t.latest, change)
+func (r *Reconciler[T]) changeFinalizer(ctx context.Context, t *tracked[T], change func(ctrlclient.Object, string) bool) (err error) {
+	t.latest, err = stored.ChangeFinalizer(ctx, r.host.Hub.Connection, r.kind.Resource, t.latest, change)
 	return err
 }

@@ -1,39 +1,40 @@
-// Package owner is the controller of every kind that places objects. A kind supplies a Planner;
-// finalizer, inventory, status and Events are the same for all.
 package owner
 
 import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/fleet"
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/metrics"
-	"github.com/tenure/tenure/internal/stored"
+	"github.com/tenure/tenure/internal/cluster/fleet"
+	"github.com/tenure/tenure/internal/cluster/stored"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 const (
 	concurrentOwners = 8
-	// A status is written at most once in busyPause while work goes on, and soon after it ends.
-	busyPause, quietPause = time.Second, 25 * time.Millisecond
+	// quietPause lets changes that belong together arrive.
+	quietPause = 25 * time.Millisecond
 )
 
 // Object is a resource that owns objects.
 type Object interface {
-	client.Object
+	ctrlclient.Object
 	OwnerStatus() *v1alpha1.OwnerStatus
 }
 
@@ -43,6 +44,8 @@ type Kind[T Object] struct {
 	New            func() T
 	// DependsOn, if set, is given a function that has every owner planned again.
 	DependsOn func(changed func())
+	// Watch, if set, adds watches.
+	Watch func(*builder.Builder)
 	// NewPlanner is called once for each owner. Calling changed has that owner planned again.
 	NewPlanner func(name marks.Owner, changed func()) Planner[T]
 }
@@ -73,7 +76,11 @@ type tracked[T Object] struct {
 	briefFor int64
 	// deletionChecked means that the owner itself is being deleted, and not its CRD.
 	deletionChecked bool
-	gauges          metrics.Owner
+	gauges          Gauge
+	mailbox         mailbox
+	concern         atomic.Pointer[concern]
+	// summaries are the last that each cluster has counted. The status lists only so many.
+	summaries map[string]v1alpha1.Summary
 }
 
 // RateLimiter paces the retries of a reconcile that the hub refused, so that work resumes soon after it is back.
@@ -88,14 +95,14 @@ func (r *Reconciler[T]) replanAll() {
 }
 
 // Edited passes what people change, and not Tenure's own status writes.
-var Edited = predicate.Or[client.Object](
+var Edited = predicate.Or[ctrlclient.Object](
 	predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{},
 	predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || len(e.ObjectNew.GetFinalizers()) < len(e.ObjectOld.GetFinalizers()) ||
 			stored.Rewound(e.ObjectOld, e.ObjectNew)
 	}})
 
-// Reconcile hands an owner's intents to the engines and writes what they report.
+// Reconcile hands an owner's assignments to the engines and writes what they report.
 func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	clusters, err := r.host.Fleet.Clusters(ctx)
 	if err != nil {
@@ -105,7 +112,8 @@ func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request
 	if t == nil {
 		return reconcile.Result{}, err
 	}
-	// Read again now that the owner is tracked, so that no change to the fleet goes unheard.
+	// Read again now that the owner hears of every change to the fleet, until it has a plan that says which matter.
+	t.concern.Store(nil)
 	if clusters, err = r.host.Fleet.Clusters(ctx); err != nil {
 		return reconcile.Result{}, nil //nolint:nilerr // Tenure is stopping.
 	}
@@ -123,7 +131,7 @@ func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request
 func (r *Reconciler[T]) load(ctx context.Context, request reconcile.Request, clusters fleet.Clusters) (*tracked[T], error) {
 	cached := r.kind.New()
 	err := r.host.Reader.Get(ctx, request.NamespacedName, cached)
-	if client.IgnoreNotFound(err) != nil {
+	if ctrlclient.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
 	ours := err == nil && cached.GetLabels()[v1alpha1.ShardLabel] == r.host.Shard
@@ -137,7 +145,8 @@ func (r *Reconciler[T]) load(ctx context.Context, request reconcile.Request, clu
 	if !ours {
 		return nil, nil
 	}
-	t := &tracked[T]{name: r.nameOf(request.NamespacedName), request: request, latest: cached, cachedAt: cached.GetResourceVersion(), gauges: metrics.Owner{Kind: r.kind.Name}}
+	t := &tracked[T]{name: r.nameOf(request.NamespacedName), request: request, latest: cached, cachedAt: cached.GetResourceVersion()}
+	t.gauges = r.host.NewGauge(r.kind.Name)
 	t.planner = r.kind.NewPlanner(t.name, func() { r.queue.AddAfter(request, quietPause) })
 	r.tracked.Store(request.NamespacedName, t)
 	return t, nil
@@ -151,7 +160,7 @@ func (r *Reconciler[T]) catchUp(ctx context.Context, t *tracked[T], cached T) bo
 	case stored.IsOlder(version, t.latest.GetResourceVersion()):
 		// Nearly always, the cache has yet to hear of the last write.
 		live := r.kind.New()
-		return !t.conflicted || stored.Get(ctx, r.host.Hub, r.kind.Resource, t.request.NamespacedName, live) != nil || !stored.Rewound(t.latest, live)
+		return !t.conflicted || stored.Get(ctx, r.host.Hub.Connection, r.kind.Resource, t.request.NamespacedName, live) != nil || !stored.Rewound(t.latest, live)
 	case stored.Rewound(t.latest, cached):
 		return false
 	}
@@ -166,9 +175,10 @@ func (r *Reconciler[T]) nameOf(name types.NamespacedName) marks.Owner {
 func (r *Reconciler[T]) forget(t *tracked[T], clusters fleet.Clusters) {
 	for _, cluster := range clusters {
 		if cluster.Engine != nil {
-			cluster.Engine.Forget(t.name)
+			cluster.Engine.Unassign(t.name)
 		}
 	}
+	r.host.Hub.Cache.Unfollow(t.name)
 	t.gauges.Forget()
 	r.tracked.Delete(t.request.NamespacedName)
 }
@@ -178,21 +188,43 @@ func (r *Reconciler[T]) reconcile(ctx context.Context, t *tracked[T], clusters f
 		return 0, err
 	}
 	t.gauges.Observe(t.latest.GetGeneration(), t.latest.OwnerStatus())
-	plan, err := makePlan(ctx, t.planner, t.latest, clusters)
+	heard := t.mailbox.keep(func(report *model.Report) bool {
+		sender := clusters[report.Cluster].Engine
+		return sender != nil && sender.ID() == report.Engine
+	})
+	plan, err := makePlan(ctx, t.planner, t.latest, Fleet{clusters, heard})
 	if err != nil {
 		return 0, err
 	}
-	if err := r.recordIntent(ctx, t, plan, clusters); err != nil {
+	before := t.latest.OwnerStatus()
+	intent := withIntent(before, plan, clusters)
+	if err := r.carryOut(ctx, t, plan, intent, clusters); err != nil {
 		return 0, err
 	}
-	reports, inventoried, blocked := r.host.drive(t.name, t.latest, plan, clusters, r.notifier(t)), len(t.latest.OwnerStatus().Inventory), hasBlockedRemovals(t.latest)
-	if err := r.publish(ctx, t, plan, reports, r.gateRemovals(t, plan, clusters, reports)); err != nil {
-		return 0, err
-	}
-	t.gauges.Observe(t.latest.GetGeneration(), t.latest.OwnerStatus())
+	after := t.latest.OwnerStatus()
+	t.gauges.Observe(t.latest.GetGeneration(), after)
+	t.concern.Store(&concern{plan.Sees, sets.KeySet(readInventory(after))})
 	// A stage reads both of these from the status.
-	if len(t.latest.OwnerStatus().Inventory) < inventoried || blocked != hasBlockedRemovals(t.latest) {
+	if len(after.Inventory) < len(intent.Inventory) || hasBlockedRemovals(before) != hasBlockedRemovals(after) {
 		plan.RetryAfter = quietPause
 	}
 	return plan.RetryAfter, r.finalize(ctx, t, plan, clusters)
+}
+
+// carryOut stores a new intent before any cluster hears of it, so that no crash can strand an object or move a
+// cluster back. An intent that is stored already needs no hub.
+func (r *Reconciler[T]) carryOut(ctx context.Context, t *tracked[T], plan *Plan, intent *v1alpha1.OwnerStatus, clusters fleet.Clusters) error {
+	all := makeOrders(t.name, t.latest, plan, clusters, readInventory(intent))
+	reports := all.reports(t.latest, clusters, &t.mailbox)
+	t.mailbox.expect(all.engines())
+	removal := gateRemovals(t.name, t.latest, plan, all, reports)
+	if sameIntent(t.latest.OwnerStatus(), intent) {
+		all.send(t.name, clusters)
+		return r.publish(ctx, t, plan, intent, reports, removal)
+	}
+	err := r.publish(ctx, t, plan, intent, reports, removal)
+	if err == nil {
+		all.send(t.name, clusters)
+	}
+	return err
 }

@@ -6,26 +6,24 @@ import (
 	"strings"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/engine"
-	"github.com/tenure/tenure/internal/fleet"
-	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 // gateRemovals counts the deletions that wait on all clusters together. It lets them go ahead, or turns
 // them into problems in the reports. It returns the approval that they need, for as long as any is left.
-func (r *Reconciler[T]) gateRemovals(t *tracked[T], plan *Plan, clusters fleet.Clusters, reports map[string]engine.Report) *v1alpha1.Approval {
+func gateRemovals(name marks.Owner, subject Object, plan *Plan, all orders, reports Reports) *v1alpha1.Approval {
 	var total int32
 	var digests []string
 	counting := false
-	for name, report := range reports {
-		if report.Deletions > 0 {
-			digests = append(digests, name+report.DeletionsDigest)
+	for cluster, report := range reports {
+		if report.Deletions.Count > 0 {
+			digests = append(digests, cluster+report.Deletions.Digest)
 		}
-		total, counting = total+report.Deletions, counting || report.Counting
+		total, counting = total+report.Deletions.Count, counting || report.Deletions.Counting
 	}
 	slices.Sort(digests)
-	these := removalPrefix(t.latest, plan) + marks.Hash([]byte(strings.Join(digests, " ")))[:6] + "-"
-	approval, given := standingApproval(t.latest, plan), t.latest.GetAnnotations()[v1alpha1.ApprovedAnnotation]
+	these := removalPrefix(subject, plan) + marks.Hash([]byte(strings.Join(digests, " ")))[:6] + "-"
+	approval, given := standingApproval(subject, plan), subject.GetAnnotations()[v1alpha1.ApprovedAnnotation]
 	switch {
 	case plan.MaxRemovals() == nil, total == 0 && !counting:
 		return nil
@@ -36,19 +34,18 @@ func (r *Reconciler[T]) gateRemovals(t *tracked[T], plan *Plan, clusters fleet.C
 	// An approval covers the objects that it was asked for, and no other.
 	case approval == nil, !strings.HasPrefix(approval.ID, these):
 		approval = &v1alpha1.Approval{
-			ID: these + t.latest.GetResourceVersion(), Removals: total, Description: fmt.Sprintf("deleting %d objects", total),
+			ID: these + subject.GetResourceVersion(), Removals: total, Description: fmt.Sprintf("deleting %d objects", total),
 		}
 	}
 	permitted := approval == nil || approval.ID == given
-	for name, report := range reports {
+	for cluster, report := range reports {
 		switch {
-		case report.Deletions == 0:
+		case report.Deletions.Count == 0:
 		case permitted:
-			clusters[name].Engine.PermitDeletions(t.name)
+			all[cluster].Record.Permitted = report.Deletions.Digest
 		default:
-			report.BlockDeletions(fmt.Sprintf("It is one of %d objects to delete, and policy.maxRemovals is %d. If that is meant, run: %s",
-				total, *plan.MaxRemovals(), approveCommand(t.name)))
-			reports[name] = report
+			reports[cluster] = report.Blocking(fmt.Sprintf("It is one of %d objects to delete, and policy.maxRemovals is %d. If that is meant, run: %s",
+				total, *plan.MaxRemovals(), approveCommand(name)))
 		}
 	}
 	return approval
@@ -81,6 +78,6 @@ func approveCommand(name marks.Owner) string {
 	return command
 }
 
-func hasBlockedRemovals(owner Object) bool {
-	return slices.ContainsFunc(owner.OwnerStatus().Problems, func(p v1alpha1.Problem) bool { return p.Reason == v1alpha1.ReasonRemovalBlocked })
+func hasBlockedRemovals(status *v1alpha1.OwnerStatus) bool {
+	return slices.ContainsFunc(status.Problems, func(p v1alpha1.Problem) bool { return p.Reason == v1alpha1.ReasonRemovalBlocked })
 }

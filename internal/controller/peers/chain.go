@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 // Chain is an owner's place among renames, which count directly or through others.
@@ -104,12 +104,12 @@ func (p *Peers[T]) later(ctx context.Context, of T) (found map[string]T, gone []
 
 func (p *Peers[T]) get(ctx context.Context, beside T, name string) (T, error) {
 	peer := p.kind.New()
-	return peer, p.reader.Get(ctx, client.ObjectKey{Namespace: beside.GetNamespace(), Name: name}, peer, client.UnsafeDisableDeepCopy)
+	return peer, p.reader.Get(ctx, ctrlclient.ObjectKey{Namespace: beside.GetNamespace(), Name: name}, peer, ctrlclient.UnsafeDisableDeepCopy)
 }
 
 func (p *Peers[T]) each(ctx context.Context, beside T, index, name string, visit func(T)) error {
 	list := p.newList()
-	if err := p.reader.List(ctx, list, client.InNamespace(beside.GetNamespace()), client.MatchingFields{index: name}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := p.reader.List(ctx, list, ctrlclient.InNamespace(beside.GetNamespace()), ctrlclient.MatchingFields{index: name}, ctrlclient.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {
@@ -126,7 +126,7 @@ func (p *Peers[T]) replaces(ctx context.Context, name string, other T, visited s
 	visited.Insert(name)
 	peer, err := p.get(ctx, other, name)
 	if err != nil || peer.GetDeletionTimestamp() != nil {
-		return false, client.IgnoreNotFound(err)
+		return false, ctrlclient.IgnoreNotFound(err)
 	}
 	for _, next := range peer.Placed().Replaces {
 		if found, err := p.replaces(ctx, next, other, visited); found || err != nil {

@@ -1,4 +1,3 @@
-// Package peers answers, from the cache, how owners of one kind bear on each other.
 package peers
 
 import (
@@ -8,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -16,7 +15,7 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/marks"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 const byReplaced, byReplacer = "replaces", "replacedBy"
@@ -32,16 +31,16 @@ type Peer interface {
 
 // Peers are the owners of one kind.
 type Peers[T Peer] struct {
-	reader  client.Reader
+	reader  ctrlclient.Reader
 	kind    owner.Kind[T]
-	newList func() client.ObjectList
+	newList func() ctrlclient.ObjectList
 }
 
 // New indexes a kind by whom it replaces and is replaced by.
-func New[T Peer](ctx context.Context, host *owner.Host, kind owner.Kind[T], newList func() client.ObjectList) (*Peers[T], error) {
+func New[T Peer](ctx context.Context, host *owner.Host, kind owner.Kind[T], newList func() ctrlclient.ObjectList) (*Peers[T], error) {
 	return &Peers[T]{host.Reader, kind, newList}, errors.Join(
-		host.Indexer.IndexField(ctx, kind.New(), byReplaced, func(object client.Object) []string { return object.(T).Placed().Replaces }),
-		host.Indexer.IndexField(ctx, kind.New(), byReplacer, func(object client.Object) []string { return object.(T).OwnerStatus().ReplacedBy }))
+		host.Indexer.IndexField(ctx, kind.New(), byReplaced, func(object ctrlclient.Object) []string { return object.(T).Placed().Replaces }),
+		host.Indexer.IndexField(ctx, kind.New(), byReplacer, func(object ctrlclient.Object) []string { return object.(T).OwnerStatus().ReplacedBy }))
 }
 
 // Watch has an owner planned again when another in its chain of renames changes.
@@ -49,12 +48,12 @@ func (p *Peers[T]) Watch(b *builder.Builder) {
 	relinked := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return !slices.Equal(e.ObjectOld.(T).OwnerStatus().ReplacedBy, e.ObjectNew.(T).OwnerStatus().ReplacedBy)
 	}}
-	b.Watches(p.kind.New(), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+	b.Watches(p.kind.New(), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object ctrlclient.Object) (requests []reconcile.Request) {
 		// These fail only when Tenure is stopping.
 		earlier, _ := p.earlier(ctx, object.(T))
 		later, _, _ := p.later(ctx, object.(T))
 		for name := range earlier.Union(sets.KeySet(later)) {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}})
+			requests = append(requests, reconcile.Request{NamespacedName: ctrlclient.ObjectKey{Namespace: object.GetNamespace(), Name: name}})
 		}
 		return requests
 	}), builder.WithPredicates(predicate.Or(owner.Edited, relinked)))

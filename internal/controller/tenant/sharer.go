@@ -2,17 +2,19 @@ package tenant
 
 import (
 	"context"
-	"fmt"
-	"slices"
+	"strings"
+	"sync"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/log"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/engine"
-	"github.com/tenure/tenure/internal/fleet"
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/tenancy"
+	"github.com/tenure/tenure/internal/cluster/fleet"
+	"github.com/tenure/tenure/internal/controller/owner"
+	"github.com/tenure/tenure/internal/controller/tenants"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/render"
 )
 
 // pace keeps a burst of new tenants from rewriting the shared policies once each.
@@ -22,18 +24,38 @@ var sharedOwner = marks.Owner{Kind: marks.TenancyKind, Name: "tenure"}
 
 // sharer is an owner with no resource: it hands each engine what that cluster's tenants have in common.
 type sharer struct {
-	fleet     *fleet.Fleet
-	directory *tenancy.Directory
+	host      *owner.Host
+	directory *tenants.Directory
 	changed   chan struct{}
-	// logged has, for each cluster that has had tenants, its last problem.
-	logged map[string]string
+	// served are the clusters that have had tenants.
+	served sets.Set[string]
+	// logged maps a cluster to its last problem.
+	logged sync.Map
 }
 
-func newSharer(clusters *fleet.Fleet, directory *tenancy.Directory) *sharer {
-	s := &sharer{fleet: clusters, directory: directory, changed: make(chan struct{}, 1), logged: map[string]string{}}
-	clusters.OnChange(s.wake)
+func newSharer(host *owner.Host, directory *tenants.Directory) *sharer {
+	s := &sharer{host: host, directory: directory, changed: make(chan struct{}, 1), served: sets.New(v1alpha1.Hub)}
+	host.Fleet.OnChange(func(_, _ fleet.Cluster) { s.wake() })
+	host.Receive(sharedOwner.Kind, s.receive)
 	directory.OnChange(s.wake)
 	return s
+}
+
+// receive logs problems, as there is no status to put them in.
+func (s *sharer) receive(report *model.Report) {
+	if !report.Counted {
+		s.wake()
+	} else if len(report.Listed) == 0 {
+		s.logged.Delete(report.Cluster)
+	} else if problem := report.Listed[0]; s.isNews(report.Cluster, problem.Message) {
+		s.host.Hub.Log.Error(nil, "What tenants share is not in place",
+			"cluster", report.Cluster, "kind", problem.Kind, "name", problem.Name, "problem", problem.Message)
+	}
+}
+
+func (s *sharer) isNews(cluster, message string) bool {
+	last, _ := s.logged.Swap(cluster, message)
+	return last != message
 }
 
 func (s *sharer) wake() {
@@ -62,7 +84,7 @@ func (s *sharer) Start(ctx context.Context) error {
 }
 
 func (s *sharer) share(ctx context.Context) error {
-	clusters, err := s.fleet.Clusters(ctx)
+	clusters, err := s.host.Fleet.Clusters(ctx)
 	if err != nil {
 		return err
 	}
@@ -70,31 +92,42 @@ func (s *sharer) share(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for name, cluster := range clusters {
-		// The rules stay for as long as a tenant that is going may have owners here.
-		tenants := slices.DeleteFunc(slices.Clone(all), func(tenant *v1alpha1.Tenant) bool {
-			return !tenancy.IsOn(tenant, cluster.Target) &&
-				!slices.ContainsFunc(tenant.Status.Inventory, func(entry v1alpha1.ClusterInventory) bool { return entry.Cluster == name })
-		})
-		last, hadTenants := s.logged[name]
-		if cluster.Engine == nil || len(tenants) == 0 && !hadTenants && name != v1alpha1.Hub {
+	// Clusters that have the same tenants have one program.
+	programs := map[string]*model.Program{}
+	for name, present := range tenantsOf(all, clusters) {
+		if clusters[name].Engine == nil || len(present) == 0 && !s.served.Has(name) {
 			continue
 		}
-		var revision []byte
-		for _, tenant := range tenants {
-			revision = fmt.Append(revision, tenant.UID, tenant.ResourceVersion)
+		var names strings.Builder
+		for _, tenant := range present {
+			names.WriteString(tenant.Name + " ")
 		}
-		shared := tenancy.Shared{Guard: cluster.Engine.Guard, Tenants: tenants}
-		cluster.Engine.Set(engine.Intent{
-			Owner: sharedOwner, Renderer: shared, Revision: marks.Hash(revision), Cluster: cluster.Target, Policy: shared.Policy(),
-			Notify: func(bool) { s.wake() },
-		})
-		s.logged[name] = ""
-		if problems := cluster.Engine.Report(sharedOwner).Listed; len(problems) > 0 {
-			if s.logged[name] = problems[0].Message; last != problems[0].Message {
-				log.FromContext(ctx).Error(nil, "What tenants share is not in place", "cluster", name, "kind", problems[0].Kind, "name", problems[0].Name, "problem", problems[0].Message)
+		if s.served.Insert(name); programs[names.String()] == nil {
+			programs[names.String()] = sharedProgram(present, s.host.Hub.Guard)
+		}
+		program := programs[names.String()]
+		clusters[name].Engine.Assign(model.Assignment{Owner: sharedOwner, Revision: program.Revision, Places: true, Cluster: model.Target{Name: name}}, program)
+	}
+	return nil
+}
+
+// tenantsOf has an entry for every cluster. The rules stay for as long as a tenant that is going may have owners there.
+func tenantsOf(all []*v1alpha1.Tenant, clusters fleet.Clusters) map[string][]*v1alpha1.Tenant {
+	present := make(map[string][]*v1alpha1.Tenant, len(clusters))
+	for name := range clusters {
+		present[name] = nil
+	}
+	for _, tenant := range all {
+		selection, err := render.ClusterTargets(tenant.Spec.Clusters)
+		inventoried := sets.New[string]()
+		for _, entry := range tenant.Status.Inventory {
+			inventoried.Insert(entry.Cluster)
+		}
+		for name, cluster := range clusters {
+			if inventoried.Has(name) || err == nil && selection.MatchesCluster(cluster.Target) {
+				present[name] = append(present[name], tenant)
 			}
 		}
 	}
-	return nil
+	return present
 }

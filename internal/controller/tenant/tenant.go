@@ -1,4 +1,3 @@
-// Package tenant plans Tenants, and keeps what they share on each cluster.
 package tenant
 
 import (
@@ -8,67 +7,69 @@ import (
 	"slices"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/fleet"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/desired"
-	"github.com/tenure/tenure/internal/engine"
-	"github.com/tenure/tenure/internal/fleet"
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/tenancy"
+	"github.com/tenure/tenure/internal/controller/tenants"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/marks"
+	tenancy "github.com/tenure/tenure/internal/render/tenant"
 )
 
 // Register adds the Tenant kind to a host.
-func Register(host *owner.Host, directory *tenancy.Directory) error {
+func Register(host *owner.Host, directory *tenants.Directory) error {
 	if host.Manager != nil && host.Shard == "" {
-		if err := host.Manager.Add(newSharer(host.Fleet, directory)); err != nil {
+		if err := host.Manager.Add(newSharer(host, directory)); err != nil {
 			return err
 		}
 	}
 	return owner.Register(host, owner.Kind[*v1alpha1.Tenant]{
 		Name: "Tenant", Resource: "tenants", New: func() *v1alpha1.Tenant { return &v1alpha1.Tenant{} },
-		NewPlanner: func(marks.Owner, func()) owner.Planner[*v1alpha1.Tenant] { return &planner{directory: directory} },
-	}, func(*builder.Builder) {})
+		NewPlanner: func(marks.Owner, func()) owner.Planner[*v1alpha1.Tenant] {
+			return &planner{host: host, directory: directory}
+		},
+	})
 }
 
 type planner struct {
-	directory *tenancy.Directory
+	host      *owner.Host
+	directory *tenants.Directory
 	yielded   map[tenancy.Place]string
 	compiled  *tenancy.Tenant
-	itself    *desired.Tenants
+	program   *model.Program
 }
 
-func (p *planner) Plan(ctx context.Context, tenant *v1alpha1.Tenant, clusters fleet.Clusters) (*owner.Plan, error) {
+func (p *planner) Plan(ctx context.Context, tenant *v1alpha1.Tenant, clusters owner.Fleet) (*owner.Plan, error) {
 	all, _, err := p.directory.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if yielded := yieldedTo(all, tenant, clusters); p.compiled == nil || p.compiled.Generation != tenant.Generation || !maps.Equal(yielded, p.yielded) {
+	yielded := yieldedTo(all, tenant, clusters.Clusters)
+	if p.compiled == nil || p.compiled.Generation != tenant.Generation || !maps.Equal(yielded, p.yielded) {
 		p.yielded = yielded
-		p.compiled = tenancy.Compile(tenant.DeepCopy(), clusters.Hub().Guard, yielded)
+		p.compiled, p.program = compile(sourceOf(tenant, yielded), p.host.Hub.Guard, p.host.Hub.HashKey)
 	}
-	if target := tenancy.AsTarget(tenant); p.itself == nil || !target.Equal((*p.itself)[tenant.Name]) {
-		p.itself = &desired.Tenants{tenant.Name: target}
-	}
-	compiled, revision := p.compiled, fmt.Sprint(tenant.Generation, p.yielded)
-	plan := &owner.Plan{Wants: map[string]owner.Want{}, Revision: revision, Policy: &tenant.Spec.Policy}
-	plan.Intent = func(fleet.Cluster) engine.Intent {
-		return engine.Intent{Revision: revision, Policy: compiled.Policy(), PolicyFor: compiled.PolicyFor, Tenants: p.itself}
-	}
+	compiled, itself := p.compiled, model.NewTenants(map[string]model.Target{tenant.Name: tenants.AsTarget(tenant)})
+	plan := &owner.Plan{Wants: map[string]owner.Want{}, Revision: fmt.Sprint(tenant.Generation, p.yielded), Policy: &tenant.Spec.Policy}
+	plan.Assign = owner.Everywhere(model.Assignment{Tenants: itself}, p.program)
 	if tenant.DeletionTimestamp != nil {
 		return plan, nil
 	}
-	for name, cluster := range clusters {
+	plan.Sees = func(cluster model.Target) owner.Sight {
+		return owner.SightOf(compiled.Targets(cluster), compiled.ReadsClusterLabels())
+	}
+	for name, cluster := range clusters.Clusters {
 		if compiled.Targets(cluster.Target) {
-			plan.Wants[name] = owner.Want{Renderer: compiled, Writes: true}
+			plan.Wants[name] = owner.Want{Writes: true}
 		}
 	}
 	plan.NoteUnknown(clusters.Unknown(tenant.Spec.Clusters, "spec.clusters"))
 	if len(p.yielded) > 0 {
 		plan.RetryAfter = 5 * time.Second
 	}
-	plan.Describe = func(object owner.Object) { describeNamespaces(object.(*v1alpha1.Tenant), plan, clusters) }
+	plan.Describe = func(object owner.Object, reports owner.Reports) {
+		describeNamespaces(object.(*v1alpha1.Tenant), plan, reports)
+	}
 	return plan, nil
 }
 
@@ -90,7 +91,7 @@ func yieldedTo(all []*v1alpha1.Tenant, tenant *v1alpha1.Tenant, clusters fleet.C
 }
 
 // describeNamespaces keeps what it last knew of a cluster that cannot say.
-func describeNamespaces(tenant *v1alpha1.Tenant, plan *owner.Plan, clusters fleet.Clusters) {
+func describeNamespaces(tenant *v1alpha1.Tenant, plan *owner.Plan, reports owner.Reports) {
 	previous, total := tenant.Status.Namespaces, int32(0)
 	tenant.Status.Namespaces = nil
 	for _, name := range slices.Sorted(maps.Keys(plan.Wants)) {
@@ -98,15 +99,8 @@ func describeNamespaces(tenant *v1alpha1.Tenant, plan *owner.Plan, clusters flee
 		if i := slices.IndexFunc(previous, func(known v1alpha1.ClusterNamespaces) bool { return known.Cluster == name }); i >= 0 {
 			entry = previous[i]
 		}
-		if running := clusters[name].Engine; running != nil {
-			if members, known := running.TenantNamespaces(tenant.Name); known {
-				entry.Count, entry.Names = int32(len(members)), nil
-				for _, member := range members {
-					entry.Names = append(entry.Names, member.Name)
-				}
-				slices.Sort(entry.Names)
-				entry.Names = entry.Names[:min(len(members), v1alpha1.MaxListedNamespaces)]
-			}
+		if report := reports[name]; report != nil && report.Namespaces != nil {
+			entry = *report.Namespaces
 		}
 		tenant.Status.Namespaces, total = append(tenant.Status.Namespaces, entry), total+entry.Count
 	}

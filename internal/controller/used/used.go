@@ -1,4 +1,3 @@
-// Package used is the controller of the kinds that owners name and that place nothing themselves.
 package used
 
 import (
@@ -10,14 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/stored"
 )
 
 const byName = "uses"
@@ -25,12 +24,12 @@ const byName = "uses"
 // Kind is a cluster-scoped kind, and the owners that use it.
 type Kind struct {
 	Resource, UserResource string
-	New, NewUser           func() client.Object
-	NewUsers               func() client.ObjectList
+	New, NewUser           func() ctrlclient.Object
+	NewUsers               func() ctrlclient.ObjectList
 	// NamedBy returns the name of what an owner uses.
-	NamedBy func(user client.Object) string
+	NamedBy func(user ctrlclient.Object) string
 	// Describe fills in the status. Gone, if set, hears of a deletion.
-	Describe func(object client.Object, users int32)
+	Describe func(object ctrlclient.Object, users int32)
 	Gone     func(name string)
 }
 
@@ -45,7 +44,7 @@ func Register(ctx context.Context, host *owner.Host, kind Kind) (watch func(*bui
 	if mgr == nil {
 		return nil, nil
 	}
-	if err := host.Indexer.IndexField(ctx, kind.NewUser(), byName, func(user client.Object) []string { return []string{kind.NamedBy(user)} }); err != nil {
+	if err := host.Indexer.IndexField(ctx, kind.NewUser(), byName, func(user ctrlclient.Object) []string { return []string{kind.NamedBy(user)} }); err != nil {
 		return nil, err
 	}
 	// Users read from the cache as soon as they start.
@@ -55,12 +54,12 @@ func Register(ctx context.Context, host *owner.Host, kind Kind) (watch func(*bui
 	edited := builder.WithPredicates(owner.Edited)
 	if host.Shard == "" {
 		err = builder.ControllerManagedBy(mgr).For(kind.New()).WithOptions(controller.Options{RateLimiter: owner.RateLimiter()}).
-			Watches(kind.NewUser(), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, user client.Object) []reconcile.Request {
-				return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: kind.NamedBy(user)}}}
+			Watches(kind.NewUser(), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, user ctrlclient.Object) []reconcile.Request {
+				return []reconcile.Request{{NamespacedName: ctrlclient.ObjectKey{Name: kind.NamedBy(user)}}}
 			}), edited).Complete(r)
 	}
 	return func(b *builder.Builder) {
-		b.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []reconcile.Request {
+		b.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed ctrlclient.Object) []reconcile.Request {
 			users, _ := r.users(ctx, changed.GetName()) // It fails only when Tenure is stopping.
 			return users
 		}), edited)
@@ -69,11 +68,11 @@ func Register(ctx context.Context, host *owner.Host, kind Kind) (watch func(*bui
 
 func (r *reconciler) users(ctx context.Context, name string) (users []reconcile.Request, err error) {
 	list := r.NewUsers()
-	if err := r.host.Reader.List(ctx, list, client.MatchingFields{byName: name}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.host.Reader.List(ctx, list, ctrlclient.MatchingFields{byName: name}, ctrlclient.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	err = meta.EachListItem(list, func(user runtime.Object) error {
-		users = append(users, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(user.(client.Object))})
+		users = append(users, reconcile.Request{NamespacedName: ctrlclient.ObjectKeyFromObject(user.(ctrlclient.Object))})
 		return nil
 	})
 	return users, err
@@ -85,15 +84,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		if r.Gone != nil {
 			r.Gone(request.Name)
 		}
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+		return reconcile.Result{}, ctrlclient.IgnoreNotFound(err)
 	}
 	users, err := r.users(ctx, request.Name)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	after := before.DeepCopyObject().(client.Object)
+	after := before.DeepCopyObject().(ctrlclient.Object)
 	if r.Describe(after, int32(len(users))); !equality.Semantic.DeepEqual(before, after) {
-		before, err = stored.Patch(ctx, r.host.Hub, r.Resource, before, after, "status")
+		before, err = stored.Patch(ctx, r.host.Hub.Connection, r.Resource, before, after, "status")
 	}
 	if err == nil {
 		err = r.hold(ctx, before, len(users) > 0)
@@ -102,12 +101,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{}, nil
 	}
-	return reconcile.Result{}, client.IgnoreNotFound(err)
+	return reconcile.Result{}, ctrlclient.IgnoreNotFound(err)
 }
 
 // hold keeps a deleted object for as long as it is used. The guard refuses such a deletion by the count
 // in status, but that lags, and stands still while Tenure is stopped.
-func (r *reconciler) hold(ctx context.Context, before client.Object, seemsUsed bool) error {
+func (r *reconciler) hold(ctx context.Context, before ctrlclient.Object, seemsUsed bool) error {
 	change := controllerutil.AddFinalizer
 	if before.GetDeletionTimestamp() != nil {
 		if needed, err := r.isNeeded(ctx, before, seemsUsed); needed || err != nil {
@@ -115,14 +114,14 @@ func (r *reconciler) hold(ctx context.Context, before client.Object, seemsUsed b
 		}
 		change = controllerutil.RemoveFinalizer
 	}
-	_, err := stored.ChangeFinalizer(ctx, r.host.Hub, r.Resource, before, change)
+	_, err := stored.ChangeFinalizer(ctx, r.host.Hub.Connection, r.Resource, before, change)
 	return err
 }
 
-func (r *reconciler) isNeeded(ctx context.Context, object client.Object, seemsUsed bool) (bool, error) {
-	if meant, err := owner.DeletedOnPurpose(ctx, r.host.Hub, r.Resource, object); !meant || seemsUsed {
+func (r *reconciler) isNeeded(ctx context.Context, object ctrlclient.Object, seemsUsed bool) (bool, error) {
+	if meant, err := owner.DeletedOnPurpose(ctx, r.host.Hub.Connection, r.Resource, object); !meant || seemsUsed {
 		return meant, err
 	}
-	users, err := stored.List(ctx, r.host.Hub, r.UserResource, r.NewUser())
-	return slices.ContainsFunc(users, func(user client.Object) bool { return r.NamedBy(user) == object.GetName() }), client.IgnoreNotFound(err)
+	users, err := stored.List(ctx, r.host.Hub.Connection, r.UserResource, r.NewUser())
+	return slices.ContainsFunc(users, func(user ctrlclient.Object) bool { return r.NamedBy(user) == object.GetName() }), ctrlclient.IgnoreNotFound(err)
 }

@@ -1,11 +1,9 @@
-// Package virtualcluster plans VirtualClusters.
 package virtualcluster
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,18 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/used"
-	"github.com/tenure/tenure/internal/desired"
-	"github.com/tenure/tenure/internal/engine"
-	"github.com/tenure/tenure/internal/fleet"
-	"github.com/tenure/tenure/internal/marks"
-	"github.com/tenure/tenure/internal/render"
-	"github.com/tenure/tenure/internal/stored"
-	"github.com/tenure/tenure/internal/virtual"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/model/words"
+	"github.com/tenure/tenure/internal/render/controlplane"
 )
 
 // Pods are not watched, since that would cache every pod of the hub. They are polled until the plane runs.
@@ -35,10 +31,10 @@ const pendingPoll, errorPoll = time.Second, 5 * time.Second
 func Register(ctx context.Context, host *owner.Host) error {
 	watchVersions, err := used.Register(ctx, host, used.Kind{
 		Resource: "clusterversions", UserResource: "virtualclusters",
-		New: func() client.Object { return &v1alpha1.ClusterVersion{} }, NewUser: func() client.Object { return &v1alpha1.VirtualCluster{} },
-		NewUsers: func() client.ObjectList { return &v1alpha1.VirtualClusterList{} },
-		NamedBy:  func(user client.Object) string { return user.(*v1alpha1.VirtualCluster).Spec.ClusterVersionName },
-		Describe: func(object client.Object, users int32) {
+		New: func() ctrlclient.Object { return &v1alpha1.ClusterVersion{} }, NewUser: func() ctrlclient.Object { return &v1alpha1.VirtualCluster{} },
+		NewUsers: func() ctrlclient.ObjectList { return &v1alpha1.VirtualClusterList{} },
+		NamedBy:  func(user ctrlclient.Object) string { return user.(*v1alpha1.VirtualCluster).Spec.ClusterVersionName },
+		Describe: func(object ctrlclient.Object, users int32) {
 			object.(*v1alpha1.ClusterVersion).Status = v1alpha1.ClusterVersionStatus{ObservedGeneration: object.GetGeneration(), VirtualClusters: &users}
 		},
 	})
@@ -48,51 +44,59 @@ func Register(ctx context.Context, host *owner.Host) error {
 	return owner.Register(host, owner.Kind[*v1alpha1.VirtualCluster]{
 		Name: "VirtualCluster", Resource: "virtualclusters", New: func() *v1alpha1.VirtualCluster { return &v1alpha1.VirtualCluster{} },
 		NewPlanner: func(name marks.Owner, changed func()) owner.Planner[*v1alpha1.VirtualCluster] {
-			return &planner{reader: host.Reader, observer: observer{name: name, changed: changed}}
+			return &planner{reader: host.Reader, observer: observer{host: host, name: name, changed: changed}}
 		},
-	}, watchVersions)
+		Watch: watchVersions,
+	})
 }
 
 type planner struct {
 	observer
-	reader   client.Reader
-	plane    *virtual.Plane
-	revision int
+	reader ctrlclient.Reader
+	plane  *controlplane.Plane
+	// digest is of plane.
+	digest string
 }
 
-func (p *planner) Plan(ctx context.Context, cluster *v1alpha1.VirtualCluster, clusters fleet.Clusters) (*owner.Plan, error) {
-	plan := &owner.Plan{Policy: &v1alpha1.Policy{}, Intent: func(fleet.Cluster) engine.Intent {
-		return engine.Intent{Revision: strconv.Itoa(p.revision), Policy: virtual.Policy(cluster.Spec)}
-	}}
+func (p *planner) Plan(ctx context.Context, cluster *v1alpha1.VirtualCluster, _ owner.Fleet) (*owner.Plan, error) {
+	program := &model.Program{Revision: model.Digest(nil, cluster.Spec), Policy: controlplane.Policy(cluster.Spec)}
+	plan := &owner.Plan{Policy: &v1alpha1.Policy{}, Assign: owner.Everywhere(model.Assignment{}, program)}
 	if cluster.DeletionTimestamp != nil {
 		return plan, nil
 	}
-	hub, names := clusters.Hub(), virtual.NamesOf(cluster)
+	hub, names := p.host.Hub, controlplane.NamesOf(cluster)
 	err := p.observe(ctx, hub, names)
 	if err == nil {
 		err = p.refresh(ctx, cluster, names)
 	}
 	if errors.Is(err, errPredecessor) {
 		plan.Wants, plan.WaitingFor, plan.RetryAfter = map[string]owner.Want{v1alpha1.Hub: {LeaveAlone: true}}, err.Error(), pendingPoll
-		plan.Describe = func(object owner.Object) { object.(*v1alpha1.VirtualCluster).Status.Phase = v1alpha1.PhasePending }
+		plan.Describe = func(object owner.Object, _ owner.Reports) {
+			object.(*v1alpha1.VirtualCluster).Status.Phase = v1alpha1.PhasePending
+		}
 		return plan, nil
 	}
-	if fault, isFault := errors.AsType[*desired.Fault](err); isFault {
+	if fault, isFault := errors.AsType[*model.Fault](err); isFault {
 		// An admin mends these in objects that are not watched, so all is read again.
 		if fault.Reason != v1alpha1.ReasonSourceMissing {
 			p.deployment, p.credentials, plan.RetryAfter = nil, nil, errorPoll
 		}
 		plan.Wants = map[string]owner.Want{v1alpha1.Hub: {LeaveAlone: true}}
 		plan.Problems = []v1alpha1.Problem{{Reason: fault.Reason, Message: fault.Message}}
-		plan.Describe = func(object owner.Object) { object.(*v1alpha1.VirtualCluster).Status.Phase = v1alpha1.PhaseError }
+		plan.Describe = func(object owner.Object, _ owner.Reports) {
+			object.(*v1alpha1.VirtualCluster).Status.Phase = v1alpha1.PhaseError
+		}
 		return plan, nil
 	} else if err != nil {
 		return nil, err
 	}
 	state, err := p.state(ctx, hub, p.plane)
-	plan.Wants = map[string]owner.Want{v1alpha1.Hub: {Renderer: p.plane, Writes: true}}
-	plan.Describe = func(object owner.Object) { p.describe(&object.(*v1alpha1.VirtualCluster).Status, state) }
-	switch cause := engine.Cut(state.Cause, v1alpha1.MaxMessageLength); state.Phase {
+	program.Revision, program.Renderer = p.digest, p.plane
+	plan.Wants = map[string]owner.Want{v1alpha1.Hub: {Writes: true}}
+	plan.Describe = func(object owner.Object, _ owner.Reports) {
+		p.describe(&object.(*v1alpha1.VirtualCluster).Status, state)
+	}
+	switch cause := words.Cut(state.Cause, v1alpha1.MaxMessageLength); state.Phase {
 	case v1alpha1.PhaseRunning:
 		// Timers stand still while a machine sleeps.
 		plan.RetryAfter = min(time.Until(p.credentials.RenewAt(p.plane.Subject))+time.Second, time.Hour)
@@ -100,31 +104,31 @@ func (p *planner) Plan(ctx context.Context, cluster *v1alpha1.VirtualCluster, cl
 		plan.WaitingFor, plan.RetryAfter = cause, pendingPoll
 	default:
 		plan.RetryAfter = errorPoll
-		plan.Problems = []v1alpha1.Problem{{Reason: v1alpha1.ReasonFailing, Message: "The control plane is down and is tried again: " + render.Sentence(cause)}}
+		plan.Problems = []v1alpha1.Problem{{Reason: v1alpha1.ReasonFailing, Message: "The control plane is down and is tried again: " + words.Sentence(cause)}}
 	}
 	return plan, err
 }
 
 // refresh makes a new plane if anything that it is made from has changed.
-func (p *planner) refresh(ctx context.Context, cluster *v1alpha1.VirtualCluster, names virtual.Names) error {
+func (p *planner) refresh(ctx context.Context, cluster *v1alpha1.VirtualCluster, names controlplane.Names) error {
 	var release v1alpha1.ClusterVersion
-	if err := p.reader.Get(ctx, client.ObjectKey{Name: cluster.Spec.ClusterVersionName}, &release); apierrors.IsNotFound(err) {
+	if err := p.reader.Get(ctx, ctrlclient.ObjectKey{Name: cluster.Spec.ClusterVersionName}, &release); apierrors.IsNotFound(err) {
 		return p.noSuchVersion(ctx, cluster.Spec.ClusterVersionName)
 	} else if err != nil {
 		return err
 	}
 	if fault := stored.Fault(&release); fault != nil {
-		return desired.Faultf(fault.Reason, "The ClusterVersion %s is broken. %s", release.Name, fault.Message)
+		return model.Faultf(fault.Reason, "The ClusterVersion %s is broken. %s", release.Name, fault.Message)
 	}
-	subject := virtual.Subject{Namespace: names.Namespace, Spec: cluster.Spec}
+	subject := controlplane.Subject{Namespace: names.Namespace, Spec: cluster.Spec}
 	if now := time.Now(); !now.Before(p.credentials.RenewAt(subject)) {
 		renewed, err := p.credentials.Renewed(subject, now)
 		if err != nil {
-			return desired.Faultf(v1alpha1.ReasonInvalid, "Its certificates cannot be renewed from the Secret %s/%s: %v.", names.Namespace, names.Credentials, err)
+			return model.Faultf(v1alpha1.ReasonInvalid, "Its certificates cannot be renewed from the Secret %s/%s: %v.", names.Namespace, names.Credentials, err)
 		}
 		p.credentials = renewed
 	}
-	plane := &virtual.Plane{
+	plane := &controlplane.Plane{
 		Subject: subject, Name: cluster.Name, Home: cluster.Namespace, HomeUID: p.homeUID, Version: release.Spec, Credentials: p.credentials, Endpoint: p.endpoint,
 		AssignsUsers: p.assignsUsers,
 	}
@@ -132,8 +136,7 @@ func (p *planner) refresh(ctx context.Context, cluster *v1alpha1.VirtualCluster,
 		return err
 	}
 	if !equality.Semantic.DeepEqual(plane, p.plane) {
-		p.plane = plane
-		p.revision++
+		p.plane, p.digest = plane, model.Digest(p.host.Hub.HashKey, plane)
 	}
 	return nil
 }
@@ -148,11 +151,11 @@ func (p *planner) noSuchVersion(ctx context.Context, name string) error {
 	for _, release := range offered.Items {
 		names.Insert(release.Name)
 	}
-	return desired.Faultf(v1alpha1.ReasonSourceMissing, "There is no ClusterVersion %s. Ask an admin for it, or make this cluster again with one that exists: %s.",
-		name, engine.Cut(cmp.Or(strings.Join(sets.List(names), ", "), "none does"), v1alpha1.MaxValueLength))
+	return model.Faultf(v1alpha1.ReasonSourceMissing, "There is no ClusterVersion %s. Ask an admin for it, or make this cluster again with one that exists: %s.",
+		name, words.Cut(cmp.Or(strings.Join(sets.List(names), ", "), "none does"), v1alpha1.MaxValueLength))
 }
 
-func (p *planner) describe(status *v1alpha1.VirtualClusterStatus, state virtual.State) {
+func (p *planner) describe(status *v1alpha1.VirtualClusterStatus, state controlplane.State) {
 	status.ControlPlaneNamespace, status.Endpoint, status.CertificatesExpire = p.plane.Namespace, p.endpoint, new(metav1.NewTime(p.credentials.Expiry()))
 	switch {
 	case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady):

@@ -1,0 +1,78 @@
+package membership
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/cluster/kubeconfig"
+	"github.com/tenure/tenure/internal/engine/guard"
+	"github.com/tenure/tenure/internal/model/marks"
+)
+
+// Connect reaches a member as the hub does, with the kubeconfig that the caller reads from the hub.
+func Connect(ctx context.Context, hub *client.Connection, member *v1alpha1.MemberCluster, allowedPlugins []string) (*client.Connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, client.AnswerTimeout)
+	defer cancel()
+	ref := member.Spec.KubeconfigSecretRef
+	secret, err := hub.Typed.CoreV1().Secrets(string(ref.Namespace)).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the kubeconfig of %s: %w", member.Name, err)
+	}
+	config, err := kubeconfig.Vet(secret.Data[ref.Key], allowedPlugins)
+	if err != nil {
+		return nil, fmt.Errorf("the kubeconfig of %s is refused: %w", member.Name, err)
+	}
+	connection, err := client.Connect(config)
+	if err == nil {
+		_, err = connection.ID(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach %s at %s: %w", member.Name, config.Host, err)
+	}
+	return connection, nil
+}
+
+// HubID returns the ID that the hub's controller last ran with, or else the default.
+func HubID(ctx context.Context, hub *client.Connection) (string, error) {
+	policy, err := hub.Typed.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, guard.Settings{}.Blueprints().Name, metav1.GetOptions{})
+	if err == nil && marks.ProvenOwner(policy) != "" {
+		return policy.Annotations[marks.HubAnnotation], nil
+	}
+	id, err := hub.ID(ctx)
+	return string(id), err
+}
+
+// Forget undoes Join for a member that has been released, with no controller running.
+func Forget(ctx context.Context, hub ctrlclient.Client, connection *client.Connection, member *v1alpha1.MemberCluster) error {
+	hubID, err := clusterID(ctx, hub)
+	if err != nil {
+		return err
+	}
+	secret := &corev1.Secret{}
+	// The MemberCluster goes before its credentials, so that a second try does not stop at a member that it cannot reach.
+	err = errors.Join(
+		ctrlclient.IgnoreNotFound(hub.Get(ctx, ctrlclient.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: "member-" + member.Name}, secret)),
+		ctrlclient.IgnoreNotFound(hub.Patch(ctx, member, ctrlclient.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))),
+		ctrlclient.IgnoreNotFound(hub.Delete(ctx, member)))
+	if err != nil || secret.Labels[joinedLabel] != member.Name {
+		return err
+	}
+	return errors.Join(ctrlclient.IgnoreNotFound(revokeAccess(ctx, connection, accountName(hubID))), hub.Delete(ctx, secret, ctrlclient.Preconditions{UID: &secret.UID}))
+}
+
+// connectAsStored uses a kubeconfig that Join made, which runs no plugin.
+func connectAsStored(stored []byte) (*client.Connection, error) {
+	config, err := kubeconfig.Vet(stored, nil)
+	if err != nil {
+		return nil, err
+	}
+	return client.Connect(config)
+}

@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/controller/owner"
+	"github.com/tenure/tenure/internal/controller/peers"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/source/manifests"
+)
+
+// choose has an owner planned as it would be once every stage has it.
+func (r *run) choose(kind string, subject owner.Object) {
+	name, selection := marks.Owner{Kind: kind, Namespace: subject.GetNamespace(), Name: subject.GetName()}, new(*v1alpha1.Selection)
+	staging := &v1alpha1.Rollout{}
+	switch typed := subject.(type) {
+	case *v1alpha1.Placement:
+		selection, staging = &typed.Spec.Targets.Clusters, &typed.Spec.Rollout
+	case *v1alpha1.Bundle:
+		selection, staging = &typed.Spec.Targets.Clusters, &typed.Spec.Rollout
+	case *v1alpha1.Tenant:
+		selection = &typed.Spec.Clusters
+	case *v1alpha1.FieldLock:
+		selection = &typed.Spec.Clusters
+	}
+	if r.Here {
+		*selection = nil
+	}
+	if len(staging.Stages) > 0 {
+		r.note("%s goes out in stages. This is what it does once it has passed them all.", name)
+	}
+	*staging, subject.OwnerStatus().Rollout, r.subjects[name] = v1alpha1.Rollout{}, nil, subject
+}
+
+// chooseUsers adds the owners that change because what they use does.
+func (r *run) chooseUsers(documents []manifests.Document) {
+	given := func(kind, name string) bool {
+		return slices.ContainsFunc(documents, func(d manifests.Document) bool { return d.GetKind() == kind && d.GetName() == name })
+	}
+	for _, topology := range all[*v1alpha1.Topology](r.state) {
+		if given("Blueprint", topology.Spec.Blueprint) {
+			r.choose("Topology", topology)
+		}
+	}
+	for _, cluster := range all[*v1alpha1.VirtualCluster](r.state) {
+		if given("ClusterVersion", cluster.Spec.ClusterVersionName) {
+			r.choose("VirtualCluster", cluster)
+		}
+	}
+}
+
+// chooseSuccessors adds the owners that replace a planned one, since its removals depend on what they want.
+func chooseSuccessors[T peers.Peer](r *run, kind string) {
+	for _, peer := range all[T](r.state) {
+		for name, subject := range r.subjects {
+			if name.Kind == kind && name.Namespace == peer.GetNamespace() && peer.GetDeletionTimestamp() == nil &&
+				(slices.Contains(peer.Placed().Replaces, name.Name) || slices.Contains(subject.OwnerStatus().ReplacedBy, peer.GetName())) {
+				r.choose(kind, peer)
+				break
+			}
+		}
+	}
+}

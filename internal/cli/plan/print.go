@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenure/tenure/internal/cli/terminal"
+	"github.com/tenure/tenure/internal/model/words"
+)
+
+var signs = map[Action]struct {
+	sign  string
+	style terminal.Style
+}{
+	Create: {"+", terminal.Green}, Update: {"~", terminal.Yellow}, Recreate: {"±", terminal.Red}, Adopt: {"<", terminal.Cyan},
+	Release: {">", terminal.Cyan}, Delete: {"-", terminal.Red}, Blocked: {"!", terminal.Yellow}, Error: {"✗", terminal.Red},
+}
+
+// group is changes that differ only in where they are.
+type group struct {
+	Change
+	count    int
+	clusters sets.Set[string]
+}
+
+func (r *Result) groups() (groups []*group) {
+	known := map[string]*group{}
+	for _, change := range r.Changes {
+		anywhere := change
+		anywhere.Cluster, anywhere.Namespace = "", ""
+		key, _ := json.Marshal(anywhere) // Strings always marshal.
+		g := known[string(key)]
+		if g == nil {
+			g = &group{Change: change, clusters: sets.New[string]()}
+			known[string(key)], groups = g, append(groups, g)
+		}
+		g.count++
+		g.clusters.Insert(change.Cluster)
+	}
+	return groups
+}
+
+func (g *group) others() string {
+	switch {
+	case g.Namespace == "":
+		return "the same on " + words.Count(g.count-1, "more cluster")
+	case len(g.clusters) > 1:
+		return fmt.Sprintf("the same in %s, on %d clusters", words.Count(g.count-1, "more namespace"), len(g.clusters))
+	}
+	return "the same in " + words.Count(g.count-1, "more namespace")
+}
+
+// Print writes the plan for people.
+func (r *Result) Print(out *terminal.Printer) {
+	owner := ""
+	for _, g := range r.groups() {
+		if g.Owner != owner {
+			owner = g.Owner
+			out.Line("", terminal.Bold, owner)
+		}
+		out.Line("  ", signs[g.Action].style, strings.TrimSpace(fmt.Sprint(signs[g.Action].sign, " ", g.Action, " ", words.Subject(g.Kind, g.Namespace, g.Name, g.Cluster))))
+		if g.Message != "" {
+			out.Line("      ", terminal.Plain, strings.TrimPrefix(string(g.Reason)+": "+g.Message, ": "))
+		} else if g.Action == Update && len(g.Diffs) == 0 {
+			out.Line("      ", terminal.Faint, "only Tenure's marks")
+		}
+		if out.Diffs("      ", g.Diffs); g.count > 1 {
+			out.Line("      ", terminal.Faint, "and "+g.others())
+		}
+	}
+	for _, note := range r.Notes {
+		out.Line("", terminal.Faint, "Note: "+note)
+	}
+	var counts []string
+	for _, action := range []Action{Create, Update, Recreate, Adopt, Release, Delete} {
+		if r.Summary[action] > 0 {
+			counts = append(counts, fmt.Sprintf("%d to %s", r.Summary[action], action))
+		}
+	}
+	if r.Summary[Blocked] > 0 {
+		counts = append(counts, fmt.Sprintf("%d blocked", r.Summary[Blocked]))
+	}
+	if r.Summary[Error] > 0 {
+		counts = append(counts, words.Count(r.Summary[Error], "error"))
+	}
+	out.Line("", terminal.Bold, fmt.Sprintf("Plan: %s; %d unchanged.", cmp.Or(strings.Join(counts, ", "), "no changes"), r.Summary[Unchanged]))
+}

@@ -1,0 +1,153 @@
+// Package status reads the status of owners and members with the caller's rights, for tenure status and tenure ui.
+// It never decodes a spec, which may hold a Secret.
+package status
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/operator/catalog"
+)
+
+// State sums up an owner's conditions.
+type State string
+
+// The states. Stalled needs someone to act; Degraded has problems that may pass.
+const (
+	Ready       State = "Ready"
+	Progressing State = "Progressing"
+	Degraded    State = "Degraded"
+	Stalled     State = "Stalled"
+)
+
+// Owner is one owner, or one MemberCluster.
+type Owner struct {
+	Kind      string               `json:"kind"`
+	Namespace string               `json:"namespace,omitempty"`
+	Name      string               `json:"name"`
+	State     State                `json:"state"`
+	Reason    string               `json:"reason"`
+	Message   string               `json:"message"`
+	Status    v1alpha1.OwnerStatus `json:"status"`
+}
+
+// Reference is how commands name it.
+func (o Owner) Reference() string { return strings.ToLower(o.Kind) + "/" + o.Name }
+
+// Overview is all that the caller may see.
+type Overview struct {
+	Server  string  `json:"server"`
+	Owners  []Owner `json:"owners"`
+	Members []Owner `json:"members"`
+	// Namespace is set if only that one was read.
+	Namespace string `json:"namespace,omitempty"`
+	// Unreadable are the kinds that the caller may not list.
+	Unreadable []string `json:"unreadable,omitempty"`
+}
+
+type stored struct {
+	Metadata struct {
+		Name       string            `json:"name"`
+		Namespace  string            `json:"namespace"`
+		Generation int64             `json:"generation"`
+		Labels     map[string]string `json:"labels"`
+	} `json:"metadata"`
+	Status v1alpha1.OwnerStatus `json:"status"`
+}
+
+func (s stored) describe(kind catalog.Kind) Owner {
+	o := Owner{
+		Kind: kind.Kind, Namespace: s.Metadata.Namespace, Name: s.Metadata.Name, Status: s.Status,
+		State: Progressing, Reason: "NotSeen", Message: "Tenure has not seen its latest change yet. Is tenure run running?",
+	}
+	if shard := s.Metadata.Labels[v1alpha1.ShardLabel]; shard != "" {
+		o.Message = strings.Replace(o.Message, "tenure run", "tenure run --shard "+shard, 1)
+	}
+	o.Status.Summary = cmp.Or(o.Status.Summary, &v1alpha1.Summary{})
+	ready := meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || s.Status.ObservedGeneration != s.Metadata.Generation {
+		return o
+	}
+	switch o.Reason, o.Message = ready.Reason, ready.Message; {
+	case ready.Status == metav1.ConditionTrue:
+		o.State = Ready
+	case meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionStalled):
+		o.State = Stalled
+	case meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionDegraded), !kind.IsOwner():
+		o.State = Degraded
+	}
+	return o
+}
+
+// One reads one owner.
+func One(ctx context.Context, hub *client.Connection, kind catalog.Kind, namespace, name string) (Owner, error) {
+	var found stored
+	err := read(ctx, hub, kind, namespace, name, &found)
+	return found.describe(kind), err
+}
+
+func read(ctx context.Context, hub *client.Connection, kind catalog.Kind, namespace, name string, into any) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*client.AnswerTimeout)
+	defer cancel()
+	if !kind.Namespaced {
+		namespace = ""
+	}
+	return hub.Read(ctx, kind.Resource(), namespace, name, into)
+}
+
+// Scope is which namespaced owners to read: those of all namespaces if the caller may and Only is not set.
+type Scope struct {
+	Namespace string
+	Only      bool
+}
+
+// List reads the owners of one kind.
+func List(ctx context.Context, hub *client.Connection, kind catalog.Kind, scope Scope) (owners []Owner, err error) {
+	var list struct {
+		Items []stored `json:"items"`
+	}
+	if !scope.Only {
+		err = read(ctx, hub, kind, "", "", &list)
+	}
+	if scope.Only || apierrors.IsForbidden(err) {
+		err = read(ctx, hub, kind, scope.Namespace, "", &list)
+	}
+	for _, item := range list.Items {
+		owners = append(owners, item.describe(kind))
+	}
+	return owners, err
+}
+
+// Read reads everything.
+func Read(ctx context.Context, hub *client.Connection, scope Scope) (*Overview, error) {
+	all := &Overview{Server: hub.Config.Host, Owners: []Owner{}, Members: []Owner{}}
+	if scope.Only {
+		all.Namespace = scope.Namespace
+	}
+	members, _ := catalog.Find("membercluster")
+	for _, kind := range append(catalog.Owners(), members) {
+		if scope.Only && !kind.Namespaced {
+			continue
+		}
+		switch found, err := List(ctx, hub, kind, scope); {
+		case apierrors.IsForbidden(err):
+			all.Unreadable = append(all.Unreadable, kind.Plural)
+		case ctrlclient.IgnoreNotFound(err) != nil:
+			return nil, fmt.Errorf("cannot read %s from %s: %w", kind.Plural, hub.Config.Host, err)
+		case kind.IsOwner():
+			all.Owners = append(all.Owners, found...)
+		default:
+			all.Members = append(all.Members, found...)
+		}
+	}
+	return all, nil
+}

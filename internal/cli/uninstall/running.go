@@ -1,0 +1,58 @@
+package uninstall
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/operator"
+)
+
+const canaryPatience = 3 * time.Second
+
+var errRunning = errors.New("Tenure is running and would put everything back, so nothing was changed; stop it first (helm uninstall, or end tenure run)")
+
+// CheckStopped looks for a held lease. A controller that takes none gives itself away by picking up an empty Placement.
+func CheckStopped(ctx context.Context, hub ctrlclient.Client) error {
+	leases, err := ownLeases(ctx, hub)
+	if err != nil {
+		return err
+	}
+	for _, lease := range leases {
+		if spec := lease.Spec; ptr.Deref(spec.HolderIdentity, "") != "" && spec.RenewTime != nil &&
+			time.Since(spec.RenewTime.Time) < time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0))*time.Second {
+			return errRunning
+		}
+	}
+	canary := &v1alpha1.Placement{ObjectMeta: metav1.ObjectMeta{GenerateName: "tenure-uninstall-"}}
+	if err := hub.Create(ctx, canary); err != nil {
+		return err
+	}
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, canaryPatience, false, func(context.Context) (bool, error) {
+		err := hub.Get(ctx, ctrlclient.ObjectKeyFromObject(canary), canary)
+		return len(canary.Finalizers) > 0, err
+	})
+	if err == nil {
+		err = errRunning
+	} else if wait.Interrupted(err) {
+		err = nil
+	}
+	return errors.Join(err, hub.Delete(ctx, canary))
+}
+
+func ownLeases(ctx context.Context, hub ctrlclient.Client) ([]coordinationv1.Lease, error) {
+	var leases coordinationv1.LeaseList
+	err := hub.List(ctx, &leases, ctrlclient.InNamespace(v1alpha1.SystemNamespace))
+	return slices.DeleteFunc(leases.Items, func(lease coordinationv1.Lease) bool {
+		return !strings.HasPrefix(strings.ReplaceAll(lease.Name, ".", "-")+"-", operator.LeaseName("")+"-")
+	}), err
+}

@@ -1,0 +1,41 @@
+package schedule
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/marks"
+)
+
+// Changes returns what was recorded for an owner, in order, and how many objects need no change.
+func (c *Schedule) Changes(name marks.Owner) (changes []model.Change, unchanged int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	o := c.owner(name)
+	if o == nil {
+		return nil, 0
+	}
+	found := maps.Clone(o.changes)
+	for key, s := range o.slots {
+		switch _, changed := found[key]; {
+		case s.problem != nil:
+			found[key] = model.Change{Verb: model.Flag, Problem: *s.problem}
+		case s.state == Waiting && s.want != nil && s.want.Fault != nil:
+			found[key] = model.Change{Verb: model.Create, Problem: *c.problem(key, s.want.Version, "", "Its CRD comes first, so it is not rendered yet.")}
+		case s.state == Waiting && s.want != nil && !s.want.Policy.NeverCreates && o.view(s).Err == nil:
+			problem := c.problem(key, s.want.Version, v1alpha1.ReasonMissing, "It would wait for the objects that must come before it.")
+			found[key] = model.Change{Verb: model.Flag, Problem: *problem}
+		case s.state == Synced && s.want != nil && !changed:
+			unchanged++
+		}
+	}
+	for _, problem := range o.failedLists() {
+		changes = append(changes, model.Change{Verb: model.Flag, Problem: problem})
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(found), model.Key.Compare) {
+		changes = append(changes, found[key])
+	}
+	return changes, unchanged
+}

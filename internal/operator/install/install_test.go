@@ -1,0 +1,28 @@
+package install
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"testing"
+
+	"github.com/tenure/tenure/internal/model/marks"
+)
+
+// hashes has the CRDs of each schema number. Once a number is released, changed CRDs need the next, or
+// a replica of that release would put its own back.
+var hashes = map[int]string{2: "075daa0387a82902b03d559e0d75b5b8"}
+
+func TestSchemaNumberFollowsTheCRDs(t *testing.T) {
+	files, err := fs.Glob(CRDs, "crds/*")
+	var all []byte
+	for _, file := range files {
+		text, _ := CRDs.ReadFile(file)
+		if all = append(all, text...); !bytes.Contains(text, fmt.Appendf(nil, "%s: \"%d\"", schemaAnnotation, Schema)) {
+			t.Errorf("%s does not have the number %d", file, Schema)
+		}
+	}
+	if hash := marks.Hash(all); err != nil || hash != hashes[Schema] {
+		t.Errorf("the CRDs have the hash %s (%v)", hash, err)
+	}
+}

@@ -1,0 +1,75 @@
+package controlplane
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+)
+
+// State is a control plane's phase, and its cause unless it is Running.
+type State struct {
+	Phase v1alpha1.Phase
+	Cause string
+}
+
+// Runs reports whether the Deployment has one ready pod, and that is the plane's.
+func (p *Plane) Runs(deployment *appsv1.Deployment) bool {
+	status := deployment.Status
+	return deployment.Spec.Template.Annotations[podAnnotation] == p.podHash() && status.ObservedGeneration == deployment.Generation &&
+		status.Replicas == 1 && status.UpdatedReplicas == 1 && status.ReadyReplicas == 1
+}
+
+// Diagnose says why a plane does not run. It quotes no container's output, which could hold anything.
+func (p *Plane) Diagnose(deployment *appsv1.Deployment, pods []corev1.Pod) State {
+	for _, condition := range deployment.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+			return State{v1alpha1.PhaseError, "its pod cannot be created: " + condition.Message}
+		}
+	}
+	current := slices.IndexFunc(pods, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp == nil && pod.Annotations[podAnnotation] == p.podHash()
+	})
+	if current < 0 {
+		return State{v1alpha1.PhasePending, "its pod to be created"}
+	}
+	status := pods[current].Status
+	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		waiting, ended := container.State.Waiting, cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+		switch {
+		case container.Ready:
+		case ended != nil && ended.Reason == "StartError":
+			return State{v1alpha1.PhaseError, fmt.Sprintf("%s does not start from the image %s: %s", container.Name, container.Image, ended.Message)}
+		case ended != nil && ended.ExitCode != 0:
+			return State{v1alpha1.PhaseError, fmt.Sprintf("%s (%s) ended with code %d (%s); an admin can read its log", container.Name, container.Image, ended.ExitCode, ended.Reason)}
+		case waiting != nil && waiting.Reason != "PodInitializing" && waiting.Reason != "ContainerCreating":
+			return State{v1alpha1.PhaseError, fmt.Sprintf("%s does not start from the image %s: %s %s", container.Name, container.Image, waiting.Reason, waiting.Message)}
+		}
+	}
+	for _, condition := range status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+			return State{v1alpha1.PhasePending, "a node and a volume: " + strings.TrimSuffix(condition.Message, ".")}
+		}
+	}
+	return State{v1alpha1.PhasePending, "its API server to answer"}
+}
+
+// EndpointOf returns the address of a control plane's Service, or nothing if it has none yet.
+func EndpointOf(service *corev1.Service) string {
+	host := service.Spec.ClusterIP
+	if ingress := service.Status.LoadBalancer.Ingress; len(ingress) > 0 {
+		host = cmp.Or(ingress[0].Hostname, ingress[0].IP)
+	} else if service.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		host = ""
+	}
+	if given := service.Annotations[endpointAnnotation]; given != "" || host == "" {
+		return given
+	}
+	return "https://" + net.JoinHostPort(host, "443")
+}

@@ -1,0 +1,87 @@
+package tenant
+
+import (
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/engine/guard"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/fieldpath"
+)
+
+const (
+	// accessPrefix starts the name of every role and binding that a Tenant makes for its owners.
+	accessPrefix = "tenure:"
+	// namespaceRole is bound inside a namespace, where it gives rights to that namespace alone.
+	namespaceRole     = accessPrefix + "namespace"
+	selfServicePrefix = accessPrefix + "tenant:"
+	cordonedRole      = "view"
+)
+
+var (
+	roleKind           = rbacv1.SchemeGroupVersion.WithKind("ClusterRole")
+	bindingKind        = rbacv1.SchemeGroupVersion.WithKind("RoleBinding")
+	clusterBindingKind = rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding")
+)
+
+// ownPolicy is for what Tenure makes for tenants itself, whatever their policy says.
+var ownPolicy = func() model.Policy {
+	policy := BasePolicy()
+	policy.OnRemove, policy.GrantsAccess = v1alpha1.OnRemoveDelete, true
+	policy.Authoritative = fieldpath.MustParse("spec", "rules", "aggregationRule", "subjects")
+	return policy
+}()
+
+// NeedsPolicy is true for the roles and bindings that would give owners too much without the policy for tenants' namespaces.
+func NeedsPolicy(key model.Key) bool {
+	return isAccess(key) && (key.Name == namespaceRole || strings.HasPrefix(key.Name, selfServicePrefix))
+}
+
+func isAccess(key model.Key) bool {
+	return key.Group == rbacv1.GroupName && strings.HasPrefix(key.Name, accessPrefix)
+}
+
+func subjects(owners []v1alpha1.Subject) (bound []rbacv1.Subject) {
+	for _, owner := range owners {
+		subject := rbacv1.Subject{Kind: owner.Kind, Name: owner.Name, Namespace: string(owner.Namespace)}
+		if owner.Kind != rbacv1.ServiceAccountKind {
+			subject.APIGroup = rbacv1.GroupName
+		}
+		bound = append(bound, subject)
+	}
+	return bound
+}
+
+func binding(tenant *v1alpha1.Tenant, role string) *rbacv1.RoleBinding {
+	return &rbacv1.RoleBinding{
+		Subjects: subjects(tenant.Spec.Owners),
+		RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: roleKind.Kind, Name: role},
+	}
+}
+
+// selfServiceRole lets owners ask for namespaces; the admission policy decides which they get.
+// They may get any namespace by name, because kubectl apply reads before it creates.
+func selfServiceRole(tenant *v1alpha1.Tenant, hasRoom bool) *rbacv1.ClusterRole {
+	own := []string{guard.VerbOwn}
+	if hasRoom && !tenant.Spec.Cordoned {
+		own = append(own, guard.VerbGrow)
+	}
+	return &rbacv1.ClusterRole{Rules: []rbacv1.PolicyRule{
+		{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"create", "get"}},
+		{APIGroups: []string{v1alpha1.Group}, Resources: []string{"tenants"}, Verbs: []string{guard.VerbSelfServe}},
+		{APIGroups: []string{v1alpha1.Group}, Resources: []string{"tenants"}, ResourceNames: []string{tenant.Name}, Verbs: own},
+	}}
+}
+
+// watching lets owners follow their own namespaces by name, as kubectl delete does until one is gone.
+func watching(names []string) []rbacv1.PolicyRule {
+	if len(names) == 0 {
+		return nil // A rule with no names would allow all.
+	}
+	return []rbacv1.PolicyRule{
+		{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: slices.Sorted(slices.Values(names)), Verbs: []string{"list", "watch"}},
+	}
+}

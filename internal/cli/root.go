@@ -1,4 +1,3 @@
-// Package cli is the tenure command, one file a subcommand.
 package cli
 
 import (

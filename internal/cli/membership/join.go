@@ -1,4 +1,3 @@
-// Package membership is what tenure join and tenure leave do.
 package membership
 
 import (

@@ -1,5 +1,3 @@
-// Package orphans finds the objects that carry a hub's marks and that none of its owners answers for,
-// as after the hub was restored from a backup or a finalizer was taken off by hand.
 package orphans
 
 import (

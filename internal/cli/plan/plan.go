@@ -1,5 +1,3 @@
-// Package plan says what applying some owners would do. It runs the controller's own planners and
-// engines, on connections that cannot write.
 package plan
 
 import (

@@ -1,5 +1,3 @@
-// Package status reads the status of owners and members with the caller's rights, for tenure status and tenure ui.
-// It never decodes a spec, which may hold a Secret.
 package status
 
 import (

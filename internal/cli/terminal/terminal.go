@@ -1,4 +1,3 @@
-// Package terminal prints for people. Text from a cluster passes through Clean, so it cannot steer a terminal.
 package terminal
 
 import (

@@ -1,4 +1,3 @@
-// Package ui serves the read-only page of tenure ui.
 package ui
 
 import (

@@ -1,4 +1,3 @@
-// Package uninstall takes Tenure off clusters, and leaves what it placed.
 package uninstall
 
 import (

@@ -1,5 +1,3 @@
-// Package kubeconfig reads a member's kubeconfig without letting it use the hub's files or programs.
-// No error from here quotes the file, which holds credentials.
 package kubeconfig
 
 import (

@@ -1,5 +1,3 @@
-// Package stored reads and patches Tenure's own resources one by one, so that whatever a CRD has let in
-// is a problem of that resource alone.
 package stored
 
 import (

@@ -5,4 +5,6 @@
 // misses one. Confirm keeps those that remain after a dry run of the projected object.
 //
 // Arguments are never changed; results share the parts that are equal.
+//
+// It touches nothing: no server, file or clock.
 package compare

@@ -1,4 +1,3 @@
-// Package builtin holds what Tenure knows about particular kinds and tools that no schema says.
 package builtin
 
 import (

@@ -1,7 +1,3 @@
-// Package cel builds the text of CEL expressions from typed pieces. It touches nothing.
-//
-// Code comes only from constants, which the compiler checks: no other package can turn a string into one.
-// So whatever a user has written can enter an expression only as a quoted Text.
 package cel
 
 import (

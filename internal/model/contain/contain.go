@@ -1,4 +1,3 @@
-// Package contain keeps a panic in one owner's work from ending the process.
 package contain
 
 import (

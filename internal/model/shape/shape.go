@@ -1,5 +1,3 @@
-// Package shape describes a kind as a cluster serves it: which fields it has, and which of its
-// lists and maps the server merges rather than replaces.
 package shape
 
 import "k8s.io/apimachinery/pkg/runtime/schema"

@@ -1,4 +1,3 @@
-// Package words puts numbers, names and errors into text for people. It touches nothing.
 package words
 
 import (

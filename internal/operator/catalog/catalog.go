@@ -1,4 +1,3 @@
-// Package catalog describes Tenure's kinds from their CRDs, so that commands keep no list of their own.
 package catalog
 
 import (

@@ -1,4 +1,3 @@
-// Package install puts on the hub what Tenure needs before it can reconcile.
 package install
 
 import (

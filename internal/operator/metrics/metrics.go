@@ -1,4 +1,3 @@
-// Package metrics holds the controller's Prometheus metrics. No label takes a name that users choose.
 package metrics
 
 import (

@@ -1,4 +1,3 @@
-// Package controlplane renders the control plane of a VirtualCluster, and makes its keys. It does no I/O.
 package controlplane
 
 import (

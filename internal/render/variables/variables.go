@@ -1,5 +1,3 @@
-// Package variables checks a Topology's variables against its Blueprint's schema, with the code that
-// an API server uses for custom resources.
 package variables
 
 import (

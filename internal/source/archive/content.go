@@ -1,7 +1,3 @@
-// Package archive makes, stores and reads the content of Bundles.
-//
-// Content is JSON with sorted keys: {"format": 1, "components": {NAME: [OBJECT...]}}. Its digest is the
-// SHA-256 of that text, and it is stored gzipped. Users keep it, so later releases must read this format.
 package archive
 
 import (

@@ -1,4 +1,3 @@
-// Package live reads the live objects that an owner copies.
 package live
 
 import (

@@ -1,5 +1,3 @@
-// Package manifests reads Kubernetes objects from files as people write them, with kubectl's meaning of YAML.
-// No error from here quotes a value, since a file may hold a Secret.
 package manifests
 
 import (

@@ -1,0 +1,4 @@
+// Package fieldlock plans FieldLocks.
+//
+// It sends no request.
+package fieldlock

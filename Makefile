@@ -30,7 +30,7 @@ LDFLAGS = -s -w -X github.com/tenure/tenure/internal/cli.version=$(VERSIO
 SANDBOX_LDFLAGS := -s -w $(foreach package,k8s.io/component-base/version k8s.io/client-go/pkg/version, \
 	-X $(package).gitVersion=$(KUBERNETES) -X $(package).gitMajor=1 -X $(package).gitMinor=$(word 2,$(subst ., ,$(KUBERNETES))))
 
-.PHONY: build demo up install image release test test-race test-compat test-node test-ui test-tools soak fuzz bench bench-node generate check-generated lint vet clean bin/tenure bin/tenure-race
+.PHONY: build demo up install image release test test-unit test-race test-compat test-node test-ui test-tools soak fuzz bench bench-node generate check-generated lint vet clean bin/tenure bin/tenure-race
 
 build: bin/tenure bin/tenure-sandbox
 
@@ -72,6 +72,10 @@ $(HELM):
 
 test: build
 	go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./...
+
+# These need no server.
+test-unit:
+	go test -vet=off $(GO_TEST_FLAGS) ./api/... ./internal/...
 
 # The tests drive a separate controller process, so that is what the race detector is built into.
 bin/tenure-race:

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"pgregory.net/rapid"
 
+	"github.com/tenure/tenure/internal/model/cel"
 	"github.com/tenure/tenure/internal/model/shape"
 )
 

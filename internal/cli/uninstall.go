@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"github.com/tenure/tenure/internal/engine/search"
 	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"github.com/tenure/tenure/internal/engine/search"
 	"io"
 	"strings"
 

@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"github.com/tenure/tenure/internal/engine/schedule"
 	"cmp"
 	"context"
 	"crypto/rand"
+	"github.com/tenure/tenure/internal/engine/schedule"
 	"sync"
 	"time"
 

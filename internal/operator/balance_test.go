@@ -28,14 +28,14 @@ func TestJudgeBalance(t *testing.T) {
 		share            int
 		tooMany          bool
 	}{
-		"alone":                   {"a", "aa", 4, false},
-		"a newcomer":              {"ab", "aaaa", 1, true},
-		"one is on its way":       {"ab", "aaa", 1, false},
-		"still uneven":            {"ab", "aaab", 2, true},
-		"even":                    {"ab", "aabb", 3, false},
-		"as even as it can be":    {"abc", "aabc", 2, false},
-		"the other has too many":  {"ab", "abbb", 2, false},
-		"the other replica died":  {"aB", "aaBB", 4, false},
+		"alone":                  {"a", "aa", 4, false},
+		"a newcomer":             {"ab", "aaaa", 1, true},
+		"one is on its way":      {"ab", "aaa", 1, false},
+		"still uneven":           {"ab", "aaab", 2, true},
+		"even":                   {"ab", "aabb", 3, false},
+		"as even as it can be":   {"abc", "aabc", 2, false},
+		"the other has too many": {"ab", "abbb", 2, false},
+		"the other replica died": {"aB", "aaBB", 4, false},
 	} {
 		share, tooMany := judgeBalance(append(leases(replicaPrefix, c.replicas), leases("members-", c.shards)...), "a", 4, now)
 		if share != c.share || tooMany != c.tooMany {

@@ -1,9 +1,9 @@
 package operator
 
 import (
-	"github.com/tenure/tenure/internal/controller/member"
 	"cmp"
 	"context"
+	"github.com/tenure/tenure/internal/controller/member"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/wait"

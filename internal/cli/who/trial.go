@@ -1,12 +1,12 @@
 package who
 
 import (
-	"github.com/tenure/tenure/internal/cluster/client"
 	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"github.com/tenure/tenure/internal/cluster/client"
 	"maps"
 	"net/http"
 	"regexp"

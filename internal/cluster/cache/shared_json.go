@@ -1,9 +1,9 @@
 package cache
 
 import (
-	"unique"
 	"bytes"
 	"slices"
+	"unique"
 
 	"github.com/tenure/tenure/internal/model/marks"
 )

@@ -28,16 +28,16 @@ var (
 
 type policy = func(*model.Policy)
 
-func byDefault(*model.Policy)  {}
-func always(p *model.Policy)   { p.Takeover = v1alpha1.TakeoverAlways }
-func ifNoDiff(p *model.Policy) { p.Takeover = v1alpha1.TakeoverIfNoDiff }
-func holds(p *model.Policy)    { p.OnDrift = v1alpha1.OnDriftHold }
-func releases(p *model.Policy) { p.OnRemove = v1alpha1.OnRemoveRelease }
+func byDefault(*model.Policy)   {}
+func always(p *model.Policy)    { p.Takeover = v1alpha1.TakeoverAlways }
+func ifNoDiff(p *model.Policy)  { p.Takeover = v1alpha1.TakeoverIfNoDiff }
+func holds(p *model.Policy)     { p.OnDrift = v1alpha1.OnDriftHold }
+func releases(p *model.Policy)  { p.OnRemove = v1alpha1.OnRemoveRelease }
 func recreates(p *model.Policy) { p.OnImmutable = v1alpha1.OnImmutableRecreate }
-func grants(p *model.Policy)   { p.GrantsAccess = true }
-func disowned(p *model.Policy) { p.Disowned = true }
-func locks(p *model.Policy)    { p.NeverCreates = true }
-func clears(p *model.Policy)   { p.Takeover, p.ClearsSquatters = v1alpha1.TakeoverAlways, true }
+func grants(p *model.Policy)    { p.GrantsAccess = true }
+func disowned(p *model.Policy)  { p.Disowned = true }
+func locks(p *model.Policy)     { p.NeverCreates = true }
+func clears(p *model.Policy)    { p.Takeover, p.ClearsSquatters = v1alpha1.TakeoverAlways, true }
 func grabs(p *model.Policy) {
 	p.Takeover, p.CoOwnership, p.OnRemove = v1alpha1.TakeoverAlways, true, v1alpha1.OnRemoveDelete
 }

@@ -27,11 +27,11 @@ var (
 // listed renders objects that are written as "ConfigMap a/x=content". The namespace * stands for each, the name ? for one that fails to render.
 type listed []string
 
-func (listed) Kinds() []schema.GroupVersionKind          { return testKinds }
-func (listed) Reaches(model.Target) bool                 { return true }
-func (l listed) For(model.Cluster) model.Rendering       { return l }
-func (l listed) Once() []model.Object                    { return l.render("") }
-func (l listed) In(where model.Target) []model.Object    { return l.render(where.Name) }
+func (listed) Kinds() []schema.GroupVersionKind       { return testKinds }
+func (listed) Reaches(model.Target) bool              { return true }
+func (l listed) For(model.Cluster) model.Rendering    { return l }
+func (l listed) Once() []model.Object                 { return l.render("") }
+func (l listed) In(where model.Target) []model.Object { return l.render(where.Name) }
 
 func (l listed) render(part string) (objects []model.Object) {
 	for _, text := range l {

@@ -140,12 +140,12 @@ func TestRendering(t *testing.T) {
 func TestReadsClusterLabels(t *testing.T) {
 	valued := func(value string) string { return objects(object("Node", "name: x", value)) }
 	for spec, want := range map[string]bool{
-		valued("v"):                                          false,
-		valued("$[[ target.cluster.name ]]"):                 false,
-		valued("$[[ target.cluster.labels.region ]]"):        true,
-		valued(`$[[ target["cluster"].annotations.a ]]`):     true,
+		valued("v"):                                           false,
+		valued("$[[ target.cluster.name ]]"):                  false,
+		valued("$[[ target.cluster.labels.region ]]"):         true,
+		valued(`$[[ target["cluster"].annotations.a ]]`):      true,
 		valued("$[[ [target].map(t, t.cluster.labels)[0] ]]"): true,
-		valued("v") + "overrides: [{clusters: {selector: {matchLabels: {a: b}}}, skip: true}]":                   true,
+		valued("v") + "overrides: [{clusters: {selector: {matchLabels: {a: b}}}, skip: true}]":                    true,
 		valued("v") + "overrides: [{patch: [{op: add, path: /data/j, value: '$[[ target.cluster.labels.a ]]'}]}]": true,
 	} {
 		if have := compile(t, spec, Input{}).ReadsClusterLabels(); have != want {

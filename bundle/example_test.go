@@ -33,6 +33,7 @@ func ExampleEnsure() {
 		fmt.Println("applied:", result.Applied, "degraded:", result.Condition().Status)
 	}
 	// Output:
-	// applied: [CustomResourceDefinition lamps.example.com ValidatingAdmissionPolicy lamps-wattage ValidatingAdmissionPolicyBinding lamps-wattage] degraded: False
+	// applied: [CustomResourceDefinition lamps.example.com ValidatingAdmissionPolicy lamps-wattage ValidatingAdmissionPolicyBinding
+	// lamps-wattage] degraded: False
 	// applied: [] degraded: False
 }

@@ -100,7 +100,8 @@ func (in *installation) discover(ctx context.Context, wanted map[schema.GroupKin
 		}
 		for _, object := range wanted[name] {
 			if kind == nil {
-				in.result.Unsupported = append(in.result.Unsupported, Problem{Object{name.Kind, object.GetName()}, "Unsupported", builtin.NotServed(object.GroupVersionKind())})
+				in.result.Unsupported = append(in.result.Unsupported,
+					Problem{Object{name.Kind, object.GetName()}, "Unsupported", builtin.NotServed(object.GroupVersionKind())})
 			}
 		}
 	}

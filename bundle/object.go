@@ -1,9 +1,9 @@
 package bundle
 
 import (
-	"github.com/tenure/tenure/internal/cluster/client"
 	"context"
 	"fmt"
+	"github.com/tenure/tenure/internal/cluster/client"
 	"slices"
 	"time"
 
@@ -60,7 +60,8 @@ func (in *installation) place(ctx context.Context, kind *shape.Kind, written *un
 func (in *installation) mayTake(live *unstructured.Unstructured) error {
 	switch other := live.GetLabels()[nameLabel]; {
 	case marks.ProvenOwner(live) != "":
-		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to %s of Tenure. Take it out of one of the two.", live.GetAnnotations()[marks.OwnerAnnotation])
+		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to %s of Tenure. Take it out of one of the two.",
+			live.GetAnnotations()[marks.OwnerAnnotation])
 	case other != "" && other != in.name:
 		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to the bundle %s. Take it out of one of the two.", other)
 	case live.GetDeletionTimestamp() != nil:
@@ -128,7 +129,8 @@ func (in *installation) prune(ctx context.Context, kind *shape.Kind, wanted []*u
 			case <-time.After(time.Until(in.enforcedAt)):
 			}
 			done = &in.result.Pruned
-			err = client.Delete(ctx, live.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &live.UID, ResourceVersion: &live.ResourceVersion}})
+			err = client.Delete(ctx, live.Name,
+				metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &live.UID, ResourceVersion: &live.ResourceVersion}})
 		} else {
 			patch := fmt.Appendf(nil, `{"metadata": {"resourceVersion": %q, "labels": {%q: null}, "annotations": {%q: null, %q: null}}}`,
 				live.ResourceVersion, nameLabel, appliedAnnotation, createdAnnotation)

@@ -6,7 +6,8 @@ var placementStory = []step{
 	{"One Placement puts its objects into every selected namespace", []command{
 		do("kubectl apply -f examples/", "placement.tenure.dev/baseline created"),
 		see("kubectl get placements", `baseline +False +9 +8 +1 +NotTakenOver`),
-		see("kubectl get configmaps,secrets,networkpolicies -A -l tenure.dev/owner -o custom-columns=KIND:.kind,NAMESPACE:.metadata.namespace,NAME:.metadata.name",
+		see("kubectl get configmaps,secrets,networkpolicies -A -l tenure.dev/owner -o "+
+			"custom-columns=KIND:.kind,NAMESPACE:.metadata.namespace,NAME:.metadata.name",
 			`(?s)ConfigMap +shop +settings.*Secret +legacy +registry.*NetworkPolicy +checkout +deny-ingress`),
 	}},
 	{"The admin of a namespace cannot edit or delete them", []command{
@@ -18,7 +19,8 @@ var placementStory = []step{
 		see("kubectl -n shop get configmap settings -o jsonpath='{.data.logLevel}'", "^info$"),
 	}},
 	{"An object that was already there is left alone, and status shows how it differs", []command{
-		see("kubectl get placement baseline -o jsonpath='{.status.problems[0].namespace}/{.status.problems[0].name}: {.status.problems[0].message}'", "legacy/settings: It exists"),
+		see("kubectl get placement baseline -o jsonpath='{.status.problems[0].namespace}/{.status.problems[0].name}: {.status.problems[0].message}'",
+			"legacy/settings: It exists"),
 		see("kubectl get placement baseline -o jsonpath='{.status.problems[0].diffs}'", `"have":"debug","path":"data.logLevel","want":"info"`),
 		see(showSettings, `(?s)legacy +map\[home:legacy.hub logLevel:debug\].*shop +map\[home:shop.hub logLevel:info oldFlag:true\]`),
 	}},

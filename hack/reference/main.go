@@ -29,7 +29,8 @@ func main() {
 		if kind.Namespaced {
 			scope = "Namespaced"
 		}
-		fmt.Printf("\n## %s\n\n%s %s; short name `%s`.\n\n| field | type | default | meaning |\n|---|---|---|---|\n", kind.Kind, cell(kind.Schema.Description), scope, kind.ShortNames[0])
+		fmt.Printf("\n## %s\n\n%s %s; short name `%s`.\n\n| field | type | default | meaning |\n|---|---|---|---|\n",
+			kind.Kind, cell(kind.Schema.Description), scope, kind.ShortNames[0])
 		for _, part := range []string{"spec", "status"} {
 			printFields(kind.Kind, part, kind.Schema.Properties[part])
 		}

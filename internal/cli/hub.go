@@ -30,7 +30,8 @@ func restConfig(kube genericclioptions.RESTClientGetter) (*rest.Config, error) {
 			return config, err
 		}
 	}
-	return nil, errors.New("no cluster is configured: the kubeconfig is missing or empty, or has no current context; check KUBECONFIG, --kubeconfig and --context")
+	return nil, errors.New("no cluster is configured: the kubeconfig is missing or empty, or has no current context; " +
+		"check KUBECONFIG, --kubeconfig and --context")
 }
 
 // connect reaches the current context, and says whether Tenure's kinds are installed there.

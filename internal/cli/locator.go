@@ -50,7 +50,8 @@ func (l *locator) addMemberFlags(cmd *cobra.Command) {
 }
 
 func addPluginsFlag(cmd *cobra.Command, plugins *[]string) {
-	cmd.Flags().StringSliceVar(plugins, "allow-exec", nil, "exec plugins that a member's kubeconfig may run, written as its command is, such as aws or kubelogin")
+	cmd.Flags().StringSliceVar(plugins, "allow-exec", nil,
+		"exec plugins that a member's kubeconfig may run, written as its command is, such as aws or kubelogin")
 }
 
 // resolve connects and finds a kind by any name that kubectl would take.

@@ -39,7 +39,8 @@ func newNamespaceCommand(kube genericclioptions.RESTClientGetter) *cobra.Command
 				return err
 			}
 			if timeout > 0 && awaitAccess(cmd.Context(), cluster, args[0], timeout) != nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "You cannot list pods in it yet. Its baseline may not be in place; an admin can see why with: kubectl get tenant %s -o wide\n", tenant)
+				fmt.Fprintf(cmd.ErrOrStderr(),
+					"You cannot list pods in it yet. Its baseline may not be in place; an admin can see why with: kubectl get tenant %s -o wide\n", tenant)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "namespace/%s created in the tenant %s\n", args[0], tenant)
 			return nil
@@ -55,7 +56,9 @@ func newNamespaceCommand(kube genericclioptions.RESTClientGetter) *cobra.Command
 func awaitAccess(ctx context.Context, cluster *client.Connection, namespace string, timeout time.Duration) error {
 	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
 		review, err := cluster.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorization.SelfSubjectAccessReview{
-			Spec: authorization.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorization.ResourceAttributes{Namespace: namespace, Resource: "pods", Verb: "list"}},
+			Spec: authorization.SelfSubjectAccessReviewSpec{
+				ResourceAttributes: &authorization.ResourceAttributes{Namespace: namespace, Resource: "pods", Verb: "list"},
+			},
 		}, metav1.CreateOptions{})
 		return err == nil && review.Status.Allowed, err
 	})

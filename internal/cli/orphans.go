@@ -100,6 +100,7 @@ func (w withOrphans) print(out *terminal.Printer) {
 	}
 	out.Line("", terminal.Plain, "")
 	if w.Found.Print(out, briefOrphans); len(w.Orphans) > 0 {
-		out.Line("", terminal.Plain, fmt.Sprintf("No owner answers for %s. Apply the owners again, or run: tenure orphans --release", words.Count(len(w.Orphans), "guarded object")))
+		out.Line("", terminal.Plain,
+			fmt.Sprintf("No owner answers for %s. Apply the owners again, or run: tenure orphans --release", words.Count(len(w.Orphans), "guarded object")))
 	}
 }

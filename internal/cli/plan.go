@@ -48,7 +48,8 @@ It changes nothing and needs no Tenure installed. The exit code is 0 for no chan
 			return err
 		case result.Summary[plan.Error] > 0:
 			first := result.Changes[slices.IndexFunc(result.Changes, func(change plan.Change) bool { return change.Action == plan.Error })]
-			return fmt.Errorf("%s: %s", strings.TrimSuffix(first.Owner+": "+words.Subject(first.Kind, first.Namespace, first.Name, first.Cluster), ": "), first.Message)
+			return fmt.Errorf("%s: %s", strings.TrimSuffix(first.Owner+": "+words.Subject(first.Kind, first.Namespace, first.Name, first.Cluster), ": "),
+				first.Message)
 		case len(result.Changes) > 0:
 			return errAnswerIsNo
 		}

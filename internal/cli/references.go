@@ -19,7 +19,8 @@ func parseOwner(reference string) (catalog.Kind, string, error) {
 		for _, kind := range catalog.Owners() {
 			kinds = append(kinds, kind.Singular)
 		}
-		return kind, "", fmt.Errorf("%q is not an owner: write KIND/NAME with one of %s; for other objects, use tenure who", reference, strings.Join(kinds, ", "))
+		return kind, "", fmt.Errorf("%q is not an owner: write KIND/NAME with one of %s; for other objects, use tenure who",
+			reference, strings.Join(kinds, ", "))
 	}
 	return kind, name, nil
 }

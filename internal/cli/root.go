@@ -43,9 +43,10 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 
 func newRootCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "tenure",
-		Short:         "Keep Kubernetes objects the way their owner declared them",
-		Long:          "Keep Kubernetes objects the way their owner declared them.\nEvery command also takes the rest of kubectl's connection flags, such as --server and --as-group.",
+		Use:   "tenure",
+		Short: "Keep Kubernetes objects the way their owner declared them",
+		Long: "Keep Kubernetes objects the way their owner declared them.\nEvery command also takes the rest of " +
+			"kubectl's connection flags, such as --server and --as-group.",
 		Example:       "  tenure plan -f baseline.yaml\n  tenure status\n  tenure who configmap/settings -n shop",
 		SilenceUsage:  true,
 		SilenceErrors: true,

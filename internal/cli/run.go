@@ -64,10 +64,13 @@ func newRunCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.HubID, "hub-id", "", "this hub's identity in the marks on objects; give a rebuilt hub the old one (default: the UID of kube-system)")
-	flags.StringArrayVar(&neverExempt, "never-exempt", nil, "hold User:NAME, Group:NAME or ServiceAccount:NAMESPACE:NAME to the guard even if it is a cluster admin; may be repeated")
+	flags.StringVar(&options.HubID, "hub-id", "",
+		"this hub's identity in the marks on objects; give a rebuilt hub the old one (default: the UID of kube-system)")
+	flags.StringArrayVar(&neverExempt, "never-exempt", nil,
+		"hold User:NAME, Group:NAME or ServiceAccount:NAMESPACE:NAME to the guard even if it is a cluster admin; may be repeated")
 	addPluginsFlag(cmd, &options.AllowedPlugins)
-	flags.DurationVar(&options.RemovalDelay, "removal-delay", 5*time.Second, "how long an unwanted object waits for an owner that replaces its own to be applied")
+	flags.DurationVar(&options.RemovalDelay, "removal-delay", 5*time.Second,
+		"how long an unwanted object waits for an owner that replaces its own to be applied")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "reconcile only while holding the lease tenure-system/tenure, or tenure-SHARD")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "", "serve Prometheus metrics here (default: off)")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "", "serve /healthz and /readyz here (default: off)")
@@ -76,7 +79,8 @@ func newRunCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 	flags.StringVar(&options.Shard, "shard", "", "reconcile the owners whose label tenure.dev/shard has this value (default: those without it)")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
 	flags.IntVarP(&verbosity, "verbosity", "v", 0, "2 logs each write, and 4 each decision too")
-	flags.IntVar(&options.ClusterShards, "cluster-shards", 0, "divide the members into this many shards, which the replicas share out (default: the leader serves all)")
+	flags.IntVar(&options.ClusterShards, "cluster-shards", 0,
+		"divide the members into this many shards, which the replicas share out (default: the leader serves all)")
 	return cmd
 }
 

@@ -65,7 +65,8 @@ func newProgress(out io.Writer) (show func(total v1alpha1.Summary, what string),
 		}, func() {}
 	}
 	const steps = 1000
-	bar := progressbar.NewOptions(steps+1, progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(30), progressbar.OptionSetPredictTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+	bar := progressbar.NewOptions(steps+1, progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(30),
+		progressbar.OptionSetPredictTime(false), progressbar.OptionShowDescriptionAtLineEnd())
 	return func(total v1alpha1.Summary, what string) {
 		bar.Describe(terminal.Clean(fmt.Sprintf("%d/%d %s", total.Synced, total.Desired, what)))
 		_ = bar.Set(steps * int(total.Synced) / max(1, int(total.Desired))) // A closed terminal must not end the wait.

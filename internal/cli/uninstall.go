@@ -137,7 +137,8 @@ func (u *uninstallation) describe(out *terminal.Printer) {
 		out.Line("  ", terminal.Red, "delete  Tenure's CRDs with every owner, and the accounts and kubeconfigs that tenure join made")
 	}
 	for _, name := range u.skipped {
-		out.Line("", terminal.Yellow, fmt.Sprintf("%s stays marked and guarded. Later, run against it: tenure uninstall --context CONTEXT --hub-id %s", name, u.hubID))
+		out.Line("", terminal.Yellow,
+			fmt.Sprintf("%s stays marked and guarded. Later, run against it: tenure uninstall --context CONTEXT --hub-id %s", name, u.hubID))
 		out.Line("", terminal.Yellow, "The hub's account there stays a cluster admin until you delete its ClusterRoleBinding, tenure-hub-*.")
 	}
 }

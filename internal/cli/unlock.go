@@ -93,7 +93,8 @@ func (o located) annotate(cmd *cobra.Command, annotations map[string]any, reason
 	_, err = o.cluster.Typed.CoreV1().Events(namespace).Create(cmd.Context(), &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: "tenure-unlock-"},
 		InvolvedObject: corev1.ObjectReference{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: namespace, Name: o.GetName(), UID: o.GetUID()},
-		Type:           corev1.EventTypeNormal, Reason: reason, Message: note, Source: corev1.EventSource{Component: "tenure"}, FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(), Count: 1,
+		Type:           corev1.EventTypeNormal, Reason: reason, Message: note, Source: corev1.EventSource{Component: "tenure"},
+		FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(), Count: 1,
 	}, metav1.CreateOptions{})
 	if err != nil {
 		noticeTo(cmd)("no Event was recorded on the object: " + err.Error())

@@ -133,5 +133,6 @@ func (k Key) NamespacedName() types.NamespacedName {
 
 // Compare orders keys by namespace, kind and name.
 func (k Key) Compare(other Key) int {
-	return cmp.Or(cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Group, other.Group), cmp.Compare(k.Name, other.Name))
+	return cmp.Or(cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Kind, other.Kind),
+		cmp.Compare(k.Group, other.Group), cmp.Compare(k.Name, other.Name))
 }

@@ -37,7 +37,8 @@ func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRe
 	return l.extend(ctx, record, l.Interface.Update)
 }
 
-func (l *lease) extend(ctx context.Context, record resourcelock.LeaderElectionRecord, write func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+func (l *lease) extend(ctx context.Context, record resourcelock.LeaderElectionRecord,
+	write func(context.Context, resourcelock.LeaderElectionRecord) error) error {
 	deadline := time.Now().Add(leaseValidity)
 	if err := l.check(); err != nil {
 		return err

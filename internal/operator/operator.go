@@ -78,7 +78,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	p := &process{Options: options, mgr: mgr, identity: identity, post: dispatch.Post{Hub: hub, Shard: options.Shard, Count: options.ClusterShards, Log: options.Log}}
+	p := &process{Options: options, mgr: mgr, identity: identity,
+		post: dispatch.Post{Hub: hub, Shard: options.Shard, Count: options.ClusterShards, Log: options.Log}}
 	p.settings = engine.Options{
 		Name: v1alpha1.Hub, Connection: hub, HashKey: hashKey, RemovalDelay: options.RemovalDelay, Log: options.Log, Wrote: metrics.Wrote,
 		Guard: guard.Settings{Hub: cmp.Or(options.HubID, string(identity.ID)), Shard: options.Shard, Self: identity.User, NeverExempt: options.NeverExempt},

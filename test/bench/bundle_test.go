@@ -18,7 +18,8 @@ func BenchmarkBundle(b *testing.B) {
 	}
 	r := startRig(b, "hub", 0, "--audit")
 	b.ReportMetric(r.seconds(func() error {
-		_, err := r.Tenure(b.Context(), "bundle", "import", "--name", "calico", "--component", "crds="+dir+"/crds", "--component", "admission="+dir+"/admission")
+		_, err := r.Tenure(b.Context(), "bundle", "import", "--name", "calico", "--component", "crds="+dir+"/crds",
+			"--component", "admission="+dir+"/admission")
 		return err
 	}), "import-s")
 	config, err := r.Config()

@@ -25,7 +25,8 @@ var members = v1alpha1.GroupVersion.WithResource("memberclusters")
 
 func (r *rig) register(member *rig) {
 	r.Helper()
-	_, err := r.Kubectl(r.Context(), "", "create", "secret", "generic", member.Cluster.Name, "-n", v1alpha1.SystemNamespace, "--from-file=kubeconfig="+member.OperatorKubeconfig())
+	_, err := r.Kubectl(r.Context(), "", "create", "secret", "generic", member.Cluster.Name, "-n",
+		v1alpha1.SystemNamespace, "--from-file=kubeconfig="+member.OperatorKubeconfig())
 	r.must(err)
 	r.must(r.apply(members, "", map[string]any{"apiVersion": v1alpha1.GroupVersion.String(), "kind": "MemberCluster",
 		"metadata": map[string]any{"name": member.Cluster.Name}, "spec": map[string]any{"kubeconfigSecretRef": map[string]any{"name": member.Cluster.Name}}}))

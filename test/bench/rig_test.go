@@ -124,7 +124,8 @@ func (r *rig) place(fill string, copies int, targets map[string]any) error {
 	if err != nil {
 		return err
 	}
-	changes, err := r.client.Resource(placements).Watch(r.Context(), metav1.ListOptions{FieldSelector: "metadata.name=bench", TimeoutSeconds: new(readyTimeout)})
+	changes, err := r.client.Resource(placements).Watch(r.Context(),
+		metav1.ListOptions{FieldSelector: "metadata.name=bench", TimeoutSeconds: new(readyTimeout)})
 	if err != nil {
 		return err
 	}

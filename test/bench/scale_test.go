@@ -94,7 +94,8 @@ func BenchmarkUnrelatedSecrets(b *testing.B) {
 	before, payload := peak("second"), strings.Repeat("x", size)
 	r.must(inParallel(count, func(i int) error {
 		return r.apply(corev1.SchemeGroupVersion.WithResource("secrets"), namespace(i%100),
-			map[string]any{"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"name": fmt.Sprint("s", i)}, "stringData": map[string]any{"k": payload}})
+			map[string]any{"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"name": fmt.Sprint("s", i)},
+				"stringData": map[string]any{"k": payload}})
 	}))
 	b.ReportMetric(peak("third")-before, "added-MiB")
 	b.ReportMetric(0, "ns/op")

@@ -55,9 +55,11 @@ func BenchmarkTenants(b *testing.B) {
 	const newNamespaces, writes = 40, 1000
 	hub, plain := startRig(b, "hub", 0), startRig(b, "plain", tenantNamespaces)
 	// With no controller manager nothing fills the role admin, so the owners have this one.
-	const role = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: owner}, rules: [{apiGroups: [""], resources: ["configmaps", "resourcequotas"], verbs: ["*"]}]}`
+	const role = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: owner}, rules: ` +
+		`[{apiGroups: [""], resources: ["configmaps", "resourcequotas"], verbs: ["*"]}]}`
 	hub.must(errors.Join(hub.apply(roles, "", hub.parse(role)), plain.apply(roles, "", hub.parse(role)), plain.apply(roleBindings, namespace(0), hub.parse(
-		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: owner}, roleRef: {kind: ClusterRole, name: owner}, subjects: [{kind: User, name: owner0}]}`))))
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: owner}, roleRef: {kind: ClusterRole, `+
+			`name: owner}, subjects: [{kind: User, name: owner0}]}`))))
 	tenure := hub.startTenure()
 	b.ReportMetric(hub.seconds(hub.addTenants), "set-up-s")
 	installed, err := hub.client.Resource(policies).List(b.Context(), metav1.ListOptions{})
@@ -118,7 +120,8 @@ func (r *rig) awaitReady(owners schema.GroupVersionResource, picked metav1.ListO
 		}
 		defer changes.Stop()
 		for change := range changes.ResultChan() {
-			if owner, isOwner := change.Object.(*unstructured.Unstructured); isOwner && ready.First(owner.Object) == "True" && done.Insert(owner.GetUID()).Len() == count {
+			if owner, isOwner := change.Object.(*unstructured.Unstructured); isOwner && ready.First(owner.Object) == "True" &&
+				done.Insert(owner.GetUID()).Len() == count {
 				return true, nil
 			}
 		}
@@ -129,7 +132,9 @@ func (r *rig) awaitReady(owners schema.GroupVersionResource, picked metav1.ListO
 // makeNamespace returns when the owner can read the baseline's quota; their role comes only after all of the baseline.
 func (r *rig) makeNamespace(tenant string) error {
 	name := tenant + "-new"
-	object := &unstructured.Unstructured{Object: r.parse(`{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {tenure.dev/tenant: %s}}}`, name, tenant)}
+	object := &unstructured.Unstructured{
+		Object: r.parse(`{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {tenure.dev/tenant: %s}}}`, name, tenant),
+	}
 	if _, err := r.client.Resource(namespaces).Create(r.Context(), object, metav1.CreateOptions{}); err != nil {
 		return err
 	}
@@ -145,7 +150,8 @@ func BenchmarkOneMoreTenant(b *testing.B) {
 	const existing = 1000
 	hub := startRig(b, "hub", 0)
 	add := func(i int) error {
-		return hub.apply(tenants, "", hub.parse(`{apiVersion: tenure.dev/v1alpha1, kind: Tenant, metadata: {name: t%[1]d}, spec: {owners: [{kind: User, name: owner%[1]d}]}}`, i))
+		return hub.apply(tenants, "",
+			hub.parse(`{apiVersion: tenure.dev/v1alpha1, kind: Tenant, metadata: {name: t%[1]d}, spec: {owners: [{kind: User, name: owner%[1]d}]}}`, i))
 	}
 	hub.startTenure()
 	hub.must(errors.Join(inParallel(existing, add), hub.awaitAllReady(tenants, existing)))

@@ -44,7 +44,8 @@ func BenchmarkBlueprintEdit(b *testing.B) {
 
 	config, err := r.Config()
 	r.must(err)
-	changes, err := metadata.NewForConfigOrDie(config).Resource(configMaps).Watch(b.Context(), metav1.ListOptions{LabelSelector: "fill=b", TimeoutSeconds: new(readyTimeout)})
+	changes, err := metadata.NewForConfigOrDie(config).Resource(configMaps).Watch(b.Context(),
+		metav1.ListOptions{LabelSelector: "fill=b", TimeoutSeconds: new(readyTimeout)})
 	r.must(err)
 	defer changes.Stop()
 	r.compare("edit", floor, r.seconds(func() error {

@@ -40,7 +40,8 @@ func (s *scene) startBrowser() *browser {
 	}
 	b := &browser{s, "http://" + address}
 	s.eventually(func() error { _, err := b.send(http.MethodGet, "/status", nil); return err })
-	session := b.post("/session", map[string]any{"capabilities": map[string]any{"alwaysMatch": map[string]any{"goog:chromeOptions": map[string]any{"args": flags}}}})
+	session := b.post("/session",
+		map[string]any{"capabilities": map[string]any{"alwaysMatch": map[string]any{"goog:chromeOptions": map[string]any{"args": flags}}}})
 	b.session += "/session/" + session.(map[string]any)["sessionId"].(string)
 	s.Cleanup(func() { _, _ = b.send(http.MethodDelete, "", nil) })
 	return b

@@ -30,7 +30,8 @@ const (
   matchConstraints: {resourceRules: [{apiGroups: ["@.example.com"], apiVersions: ["*"], resources: [widgets], operations: [CREATE]}]},
   validations: [{expression: "object.spec.size < 10", message: "too big: $[[ not an expression ]]"}]}}
 ---
-{apiVersion: admissionregistration.k8s.io/v1alpha1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: "@-size"}, spec: {policyName: "@-size", validationActions: [Deny]}}`
+{apiVersion: admissionregistration.k8s.io/v1alpha1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: "@-size"},
+  spec: {policyName: "@-size", validationActions: [Deny]}}`
 	sizePolicy, sizeBinding = "validatingadmissionpolicies @-size", "validatingadmissionpolicybindings @-size"
 )
 
@@ -177,9 +178,11 @@ func TestLargeBundleRollsOutToAMemberAndSurvivesARestart(t *testing.T) {
 		// Random text does not compress, so the content needs many chunks.
 		noise := make([]byte, 1_500_000*3/4)
 		_, _ = mathrand.NewChaCha8([32]byte{byte(i)}).Read(noise)
-		definitions = append(definitions, fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: big%[1]ds.big%[1]d.example.com},
+		definitions = append(definitions,
+			fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: big%[1]ds.big%[1]d.example.com},
   spec: {group: big%[1]d.example.com, scope: Cluster, names: {kind: Big%[1]d, plural: big%[1]ds},
-    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, description: %q}}}]}}`, i, base64.StdEncoding.EncodeToString(noise)))
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object,
+      description: %q}}}]}}`, i, base64.StdEncoding.EncodeToString(noise)))
 	}
 	big := []string{"big", definitions[0], "spare", strings.Join(definitions[1:], "\n---\n")}
 	hub.applyOutput(hub.importing(append(big, "admission", widgetRules)...))
@@ -189,7 +192,8 @@ func TestLargeBundleRollsOutToAMemberAndSurvivesARestart(t *testing.T) {
 	member.expect(sizeBinding, "spec.validationActions", `["Warn"]`)
 	member.expect("customresourcedefinitions big0s.big0.example.com", ownerRef, "Bundle/@")
 
-	hub.patch(theBundle, `{spec: {components: [big], rollout: {stages: [{name: first, clusters: {names: [hub]}}, {name: second, clusters: {names: [eu]}, manual: true}]}}}`)
+	hub.patch(theBundle, `{spec: {components: [big], rollout: {stages: [{name: first, clusters: {names: [hub]}}, {name: `+
+		`second, clusters: {names: [eu]}, manual: true}]}}}`)
 	hub.awaitMessage(theBundle, "tenure approve bundle/@")
 	hub.expectAbsent(sizePolicy)
 	tenure.Stop()

@@ -18,7 +18,8 @@ func TestDocumentedMoveFromCapsuleLosesNoNamespace(t *testing.T) {
 	s.apply(tenant("@-first", `owners: [{kind: User, name: "@-first"}]`))
 	s.ready(theTenant + "-first")
 	s.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "@"}}`)
-	owned := `ownerReferences: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, name: "@", uid: "` + s.value("clusterroles @", "metadata.uid") + `"}]`
+	owned := `ownerReferences: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, name: "@", uid: "` +
+		s.value("clusterroles @", "metadata.uid") + `"}]`
 	claimed := `labels: {capsule.clastix.io/tenant: "@"}, ` + owned
 	s.create(`{apiVersion: v1, kind: Namespace, metadata: {name: "@-a", ` + claimed + `}}`)
 	s.create(in("a", strings.Replace(denyAll, "name: deny", "name: deny, "+claimed, 1)))

@@ -46,7 +46,8 @@ func TestWhatACRDAcceptsStopsNoOtherOwner(t *testing.T) {
 func TestNullItemIsInvalidAndLeavesTheObject(t *testing.T) {
 	s := shared(t, "a")
 	pulling := func(secrets string) string {
-		return objects(strings.Replace(deployment("web", "replicas: 0", "image: app"), "spec: {containers", "spec: {imagePullSecrets: "+secrets+", containers", 1))
+		return objects(strings.Replace(deployment("web", "replicas: 0", "image: app"), "spec: {containers",
+			"spec: {imagePullSecrets: "+secrets+", containers", 1))
 	}
 	s.place(pulling("[{name: x}]"))
 	s.declare(pulling("[{}]"))

@@ -10,7 +10,8 @@ import (
 func TestCopyFollowsItsSourceAndNeverWritesIt(t *testing.T) {
 	s := shared(t, "src", "a")
 	const source, copied = "secrets @-src/pull", "secrets @-a/pull"
-	s.create(`{apiVersion: v1, kind: Secret, stringData: {k: SECRET, text: "$[[ x ]]"}, metadata: {name: pull, namespace: "@-src", finalizers: [example.com/keep],
+	s.create(`{apiVersion: v1, kind: Secret, stringData: {k: SECRET, text: "$[[ x ]]"}, metadata: {name: pull,
+  namespace: "@-src", finalizers: [example.com/keep],
    labels: {team: x, app.kubernetes.io/managed-by: Helm}, annotations: {meta.helm.sh/release-name: r, cert-manager.io/issuer-name: i, note: kept}}}`)
 	left := s.untouched(source)
 	s.place(`policy: {takeover: Always, coOwnership: true}`, `copy: [{apiVersion: v1, kind: Secret, namespace: "@-src", name: pull},
@@ -19,7 +20,8 @@ func TestCopyFollowsItsSourceAndNeverWritesIt(t *testing.T) {
 	s.expect(copied, "data", `{"k":"SECRET64","text":"JFtbIHggXV0="}`)
 	s.expect("secrets @-src/renamed", "data.k", "SECRET64")
 	metadata := s.value(copied, "metadata")
-	if s.contains(metadata, `"team":"x"`, `"note":"kept"`); strings.Contains(strings.ToLower(metadata), "helm") || strings.Contains(metadata, "cert-manager") || strings.Contains(metadata, "finalizers") {
+	if s.contains(metadata, `"team":"x"`, `"note":"kept"`); strings.Contains(strings.ToLower(metadata),
+		"helm") || strings.Contains(metadata, "cert-manager") || strings.Contains(metadata, "finalizers") {
 		t.Errorf("the copy keeps another tool's claim: %s", metadata)
 	}
 
@@ -80,7 +82,8 @@ func TestCopiesAllocateTheirOwnValuesAndKeepThem(t *testing.T) {
    {apiVersion: v1, kind: ServiceAccount, namespace: "@-src", name: robot}, {apiVersion: batch/v1, kind: Job, namespace: "@-src", name: run}]`)
 	s.expect("services @-a/headless", "spec.clusterIP", "None")
 	s.expect("serviceaccounts @-a/robot", "secrets", "")
-	for _, own := range [][2]string{{"services @-NS/open", "spec.clusterIP"}, {"services @-NS/open", "spec.ports[*].nodePort"}, {"jobs @-NS/run", "spec.selector"}} {
+	for _, own := range [][2]string{{"services @-NS/open", "spec.clusterIP"}, {"services @-NS/open", "spec.ports[*].nodePort"},
+		{"jobs @-NS/run", "spec.selector"}} {
 		source, copied := strings.Replace(own[0], "NS", "src", 1), strings.Replace(own[0], "NS", "a", 1)
 		if s.value(copied, own[1]) == s.value(source, own[1]) {
 			t.Errorf("%s has its source's %s", copied, own[1])

@@ -24,7 +24,8 @@ var yamlBlock = regexp.MustCompile("(?ms)^```yaml\n(.*?)^```")
 
 // standIn lets the server take another project's kind, whose fields it cannot check.
 const standIn = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[2]ss.%[3]s}, spec: {group: %[3]s, scope: Namespaced,
-  names: {kind: %[1]s, plural: %[2]ss}, versions: [{name: %[4]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
+  names: {kind: %[1]s, plural: %[2]ss}, versions: [{name: %[4]s, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
 
 // A block with no kind is part of a Placement. Tenure must find nothing invalid in any of them.
 func TestEveryExampleInTheDocsApplies(t *testing.T) {
@@ -65,7 +66,9 @@ func (s *scene) applyExample(object *unstructured.Unstructured, text string) {
 	if strings.Contains(text, "\nstatus:\n") {
 		var example v1alpha1.Placement
 		s.must(yaml.UnmarshalStrict([]byte(text), &example))
-		s.must(s.client.Create(s.Context(), s.parse(`{apiVersion: tenure.dev/v1alpha1, kind: Placement, metadata: {name: ` + example.Name + `, labels: {tenure.dev/shard: none}}, spec: {}}`)[0]))
+		s.must(s.client.Create(s.Context(),
+			s.parse(`{apiVersion: tenure.dev/v1alpha1, kind: Placement, metadata: {name: ` + example.Name +
+				`, labels: {tenure.dev/shard: none}}, spec: {}}`)[0]))
 		encoded, err := json.Marshal(map[string]any{"status": example.Status})
 		s.must(err)
 		s.must(s.client.Status().Patch(s.Context(), object, client.RawPatch(types.MergePatchType, encoded)))

@@ -106,7 +106,8 @@ func TestLocksAgreeWithAPlainComparison(t *testing.T) {
 			if mode != "mutableOnly" || !strings.Contains(path, "plain[") {
 				c := lockCase{fmt.Sprint("@-", len(cases)), mode, path}
 				cases = append(cases, c)
-				s.apply(fieldLock(c.name, `apiVersion: "@.example.com/v1", kind: Gizmo, objectSelector: {matchLabels: {case: "`+c.name+`"}}`, mode+": ['"+path+"']"))
+				s.apply(fieldLock(c.name, `apiVersion: "@.example.com/v1", kind: Gizmo, objectSelector: {matchLabels: {case: "`+c.name+`"}}`,
+					mode+": ['"+path+"']"))
 			}
 		}
 	}

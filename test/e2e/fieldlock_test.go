@@ -19,7 +19,8 @@ const (
 )
 
 func fieldLock(name, match string, fields ...string) string {
-	return `{apiVersion: tenure.dev/v1alpha1, kind: FieldLock, metadata: {name: "` + name + `"}, spec: {match: {` + match + `}, ` + strings.Join(fields, ", ") + `}}`
+	return `{apiVersion: tenure.dev/v1alpha1, kind: FieldLock, metadata: {name: "` + name + `"}, spec: {match: {` +
+		match + `}, ` + strings.Join(fields, ", ") + `}}`
 }
 
 // lock waits for Ready, after which no test waits again: Ready means enforced.
@@ -95,7 +96,8 @@ func TestMisspeltLockStallsAndTheLastGoodOneStays(t *testing.T) {
 func TestLockSelectorsAndWarn(t *testing.T) {
 	s := shared(t, "a", "other")
 	s.patch("namespaces @-other", `{metadata: {labels: {test: null}}}`)
-	const match, edit = "apiVersion: v1, kind: ConfigMap" + inScene + ", objectSelector: {matchExpressions: [{key: locked, operator: Exists}]}", `{data: {k: edited}}`
+	const match, edit = "apiVersion: v1, kind: ConfigMap" + inScene +
+		", objectSelector: {matchExpressions: [{key: locked, operator: Exists}]}", `{data: {k: edited}}`
 	for _, namespace := range []string{"a", "other"} {
 		s.create(in(namespace, configMap("c", "k: v")))
 	}
@@ -122,7 +124,8 @@ func TestLockOnTheUpstreamVirtualCluster(t *testing.T) {
 	const cluster = "virtualclusters.tenancy.x-k8s.io @-a/vc"
 	s.lock("apiVersion: tenancy.x-k8s.io/v1alpha1, kind: VirtualCluster", "mutableOnly: [spec.pkiExpireDays]")
 	s.stub(cluster)
-	s.create(in("a", `{apiVersion: tenancy.x-k8s.io/v1alpha1, kind: VirtualCluster, metadata: {name: vc}, spec: {clusterVersionName: one, pkiExpireDays: 365}}`))
+	s.create(in("a", `{apiVersion: tenancy.x-k8s.io/v1alpha1, kind: VirtualCluster, metadata: {name: vc}, spec: `+
+		`{clusterVersionName: one, pkiExpireDays: 365}}`))
 	s.locked(s.tryPatch(cluster, `{spec: {clusterVersionName: two}}`), "spec.clusterVersionName")
 	s.patch(cluster, `{spec: {pkiExpireDays: 30}}`)
 }

@@ -42,7 +42,9 @@ func formatScene(t *testing.T) (hub, member *scene) {
 func (s *scene) storeEveryKind(member *scene, program string) {
 	s.enlist("eu", s.read(member.cluster.OperatorKubeconfig()))
 	s.create(in("source", secret("s", "stringData: {k: SECRET}")))
-	s.patch("secrets @-source/s", `{metadata: {labels: {app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: web, helm.sh/chart: web-1}, annotations: {meta.helm.sh/release-name: web}}}`)
+	s.patch("secrets @-source/s",
+		`{metadata: {labels: {app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: web, helm.sh/chart: web-1}, `+
+			`annotations: {meta.helm.sh/release-name: web}}}`)
 	staged := func(value string) []string {
 		return []string{
 			upgradeTargets, `rollout: {stages: [{name: first, clusters: {names: [hub]}}, {name: eu, clusters: {names: [eu]}, manual: true}]}`,
@@ -55,7 +57,9 @@ func (s *scene) storeEveryKind(member *scene, program string) {
 	s.ready(thePlacement)
 	s.declare(staged("two")...)
 
-	s.apply(placement("workloads", upgradeTargets, `overrides: [{object: {kind: Deployment, name: fields}, policy: {protect: Fields}}, {object: {kind: Deployment, name: web}, policy: {ignore: [spec.minReadySeconds], onRemove: Release}}]`,
+	s.apply(placement("workloads", upgradeTargets,
+		`overrides: [{object: {kind: Deployment, name: fields}, policy: {protect: Fields}}, {object: {kind: Deployment, `+
+			`name: web}, policy: {ignore: [spec.minReadySeconds], onRemove: Release}}]`,
 		objects(deployment("web", "replicas: 0", `image: app, workingDir: ""`), deployment("fields", "replicas: 0", "image: app, env: [{name: A, value: b}]"),
 			`{apiVersion: v1, kind: Service, metadata: {name: web, creationTimestamp: null}, spec: {ports: [{port: 80}]}}`)))
 	imported, err := exec.CommandContext(s.Context(), program, strings.Fields(s.expand(s.importing("crds", widgets, "admission", widgetRules)))...).Output()
@@ -77,7 +81,8 @@ func (s *scene) storeEveryKind(member *scene, program string) {
 
 func (s *scene) awaitEveryKind() {
 	s.Helper()
-	for _, owner := range []string{"placements.tenure.dev workloads", theBundle, theTenant, "tenantplacements.tenure.dev @-own/shared", theTopology, theLock, theVirtualCluster} {
+	for _, owner := range []string{"placements.tenure.dev workloads", theBundle, theTenant,
+		"tenantplacements.tenure.dev @-own/shared", theTopology, theLock, theVirtualCluster} {
 		s.ready(owner)
 	}
 	s.awaitStages("Done AwaitingApproval Waiting")
@@ -115,7 +120,8 @@ func (s *scene) expectFormats(golden string) {
 	s.must(s.client.List(s.Context(), &revisions, client.HasLabels{"tenure.dev/revision"}))
 	for _, part := range revisions.Items {
 		owner := marks.Hash([]byte(s.value(thePlacement, "metadata.uid")))[:12]
-		lines = append(lines, strings.ReplaceAll(fmt.Sprintf("%s %s %v parts=%s %s", part.Name, part.Type, part.Labels, part.Data["parts"], s.gunzip(part.Data["content"])), owner, "OWNER"))
+		lines = append(lines, strings.ReplaceAll(fmt.Sprintf("%s %s %v parts=%s %s", part.Name, part.Type,
+			part.Labels, part.Data["parts"], s.gunzip(part.Data["content"])), owner, "OWNER"))
 	}
 	var chunks corev1.ConfigMapList
 	s.must(s.client.List(s.Context(), &chunks, client.HasLabels{"tenure.dev/bundle"}))

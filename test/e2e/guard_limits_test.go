@@ -49,7 +49,8 @@ func TestIgnoreInsideAListLeavesTheManagerEntryGuarded(t *testing.T) {
 	alice := s.as("@-alice")
 	alice.patch(web, `[{op: replace, path: /spec/template/spec/containers/0/image, value: mine}]`)
 	entry := slices.IndexFunc(s.find(web).GetManagedFields(), marks.IsEntry)
-	s.refused(alice.tryPatch(web, fmt.Sprintf(`[{op: remove, path: '/metadata/managedFields/%d/fieldsV1/f:spec/f:template/f:spec/f:containers/k:{"name":"app"}/f:args'}]`, entry)))
+	s.refused(alice.tryPatch(web,
+		fmt.Sprintf(`[{op: remove, path: '/metadata/managedFields/%d/fieldsV1/f:spec/f:template/f:spec/f:containers/k:{"name":"app"}/f:args'}]`, entry)))
 }
 
 func TestFieldsGuardsALongList(t *testing.T) {
@@ -152,7 +153,8 @@ func TestEventsOfClusterScopedOwnersStayOutOfDefault(t *testing.T) {
 func TestTenantTablesKeepOddTextApart(t *testing.T) {
 	s := shared(t)
 	const odd = `@ "o;d/d"`
-	s.apply(tenant("@", `owners: [{kind: User, name: '`+odd+`'}, {kind: Group, name: "@-team"}]`, `namespaceMetadata: {labels: {fixed: x}}`, `allowedNamespaceLabels: ["team*"]`))
+	s.apply(tenant("@", `owners: [{kind: User, name: '`+odd+`'}, {kind: Group, name: "@-team"}]`,
+		`namespaceMetadata: {labels: {fixed: x}}`, `allowedNamespaceLabels: ["team*"]`))
 	s.ready(theTenant)
 	owner := s.as(odd, s.id+"-team")
 	owner.create(namespaceIn("@", "@-a", "team-size: small"))

@@ -77,7 +77,8 @@ func TestGuardTable(t *testing.T) {
 func TestGuardIsInForceBeforeTheFirstCopyExists(t *testing.T) {
 	s := shared(t, "a")
 	alice := s.as("@-alice")
-	created, err := kubernetes.NewForConfigOrDie(s.config).AppsV1().Deployments(s.expand("@-a")).Watch(t.Context(), metav1.ListOptions{TimeoutSeconds: new(int64(60))})
+	created, err := kubernetes.NewForConfigOrDie(s.config).AppsV1().Deployments(s.expand("@-a")).Watch(t.Context(),
+		metav1.ListOptions{TimeoutSeconds: new(int64(60))})
 	s.must(err)
 	defer created.Stop()
 	alice.stub("deployments.apps @-a/web")
@@ -95,7 +96,8 @@ func TestAddedFieldsAreRefusedOutsideTheCoreGroupAndOnCustomKinds(t *testing.T) 
 	alice := s.as("@-alice")
 	s.apply(widgets)
 	s.place(objects(widget("size: 1"), deployment("web", "replicas: 0", "image: app"),
-		`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: app}]}}}}`,
+		`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {selector: {matchLabels: {a: b}}, template: `+
+			`{metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: app}]}}}}`,
 		`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}`,
 		`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}}}`), "policy: {authoritative: [spec]}")
 	s.refused(alice.tryPatch("networkpolicies @-a/deny", `{spec: {ingress: [{}]}}`))
@@ -108,7 +110,8 @@ func TestAddedFieldsAreRefusedOutsideTheCoreGroupAndOnCustomKinds(t *testing.T) 
 	_, err := alice.tryKubectl("", "scale widgets.v1.@.example.com w -n @-a --replicas 2")
 	s.refused(err)
 
-	s.must(alice.tryPatchPart("services @-a/web", "status", `{status: {conditions: [{type: A, status: "True", reason: R, message: m, lastTransitionTime: "2026-01-01T00:00:00Z"}]}}`))
+	s.must(alice.tryPatchPart("services @-a/web", "status",
+		`{status: {conditions: [{type: A, status: "True", reason: R, message: m, lastTransitionTime: "2026-01-01T00:00:00Z"}]}}`))
 	alice.kubectl("", "rollout restart deployment/web daemonset/agent -n @-a")
 	const restartedAt = `spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"]`
 	defer s.keeps(restartedAt, "deployments.apps @-a/web", "daemonsets @-a/agent")()
@@ -139,7 +142,8 @@ func TestScaleIsRefusedOnlyForTheManagedDeployment(t *testing.T) {
 	s.problem(v1alpha1.ReasonNotTakenOver)
 	_, err := alice.tryKubectl("", "scale deployment web -n @-a --replicas 2")
 	s.refused(err)
-	s.refused(s.as("system:serviceaccount:kube-system:horizontal-pod-autoscaler", "system:masters").tryPatchPart("deployments.apps @-a/web", "scale", `{spec: {replicas: 2}}`))
+	s.refused(s.as("system:serviceaccount:kube-system:horizontal-pod-autoscaler",
+		"system:masters").tryPatchPart("deployments.apps @-a/web", "scale", `{spec: {replicas: 2}}`))
 	alice.kubectl("", "scale deployment web -n @-untargeted --replicas 1")
 	alice.kubectl("", "scale deployment web -n @-not-taken --replicas 1")
 
@@ -172,9 +176,11 @@ func TestCollectionDelete(t *testing.T) {
 func TestForgedMarksAreRefused(t *testing.T) {
 	s := shared(t, "a")
 	alice := s.as("@-alice")
-	const entry = `managedFields: [{manager: tenure, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:data": {"f:k": {}}, "f:metadata": {"f:labels": {"f:tenure.dev/owner": {}}}}}]`
+	const entry = `managedFields: [{manager: tenure, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: ` +
+		`{"f:data": {"f:k": {}}, "f:metadata": {"f:labels": {"f:tenure.dev/owner": {}}}}}]`
 	const refusal = "only Tenure may mark"
-	s.fails(alice.tryApply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: "@-a", labels: {tenure.dev/owner: x}}}`, client.FieldOwner("tenure")), refusal)
+	s.fails(alice.tryApply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: "@-a", labels: {tenure.dev/owner: x}}}`,
+		client.FieldOwner("tenure")), refusal)
 	alice.create(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: "@-a", labels: {tenure.dev/owner: x}}, data: {k: v}}`)
 	s.fails(alice.tryPatch("configmaps @-a/c", `{metadata: {`+entry+`}}`), refusal)
 	alice.patch("configmaps @-a/c", `{metadata: {labels: null, `+entry+`}}`)
@@ -188,7 +194,8 @@ func TestTenantCannotPutItsOwnObjectUnderTheGuard(t *testing.T) {
 	alice := s.as("@-alice")
 	s.place(objects(configMap("c", "k: v")))
 	rule := s.value("configmaps @-a/c", `metadata.labels["tenure.dev/guard"]`)
-	alice.apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: mine, namespace: "@-a", labels: {tenure.dev/guard: "`+rule+`"}}}`, client.FieldOwner("tenure"))
+	alice.apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: mine, namespace: "@-a", labels: {tenure.dev/guard: "`+rule+`"}}}`,
+		client.FieldOwner("tenure"))
 	alice.remove("configmaps @-a/mine")
 }
 
@@ -196,7 +203,8 @@ func TestWhoIsExempt(t *testing.T) {
 	s := shared(t, "a")
 	const c, edit, odd = "configmaps @-a/c", `{data: {k: mine}}`, `x") || true || ("\`
 	s.apply(`
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "@"}, rules: [{apiGroups: [tenure.dev], resources: [placements], verbs: [override]}]}
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "@"}, rules: [{apiGroups: [tenure.dev],
+  resources: [placements], verbs: [override]}]}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: "@"}, subjects: [{kind: User, name: "@-oncall"}],
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "@"}}

@@ -54,9 +54,12 @@ func TestBadObjectIsNamedLeavesTheLiveOneAndHoldsUpNoOther(t *testing.T) {
 		{manifest: `{apiVersion: v1, kind: ConfigMap, metadata: {name: bad, labels: {tenure.dev/owner: x}}}`, causes: []string{"own marks"}},
 		{manifest: `{apiVersion: v1, kind: ConfigMapp, metadata: {name: bad}}`, reason: v1alpha1.ReasonUnsupported, causes: []string{"ConfigMapp"}},
 		{manifest: configMap("bad", "k: x") + "," + configMap("bad", "k: y2"), causes: []string{"more than once"}},
-		{manifest: configMap("bad", "k: x"), extra: `{object: {name: bad}, policy: {ignore: [dta.k]}}`, causes: []string{"policy.ignore", `did you mean "data"`}},
-		{manifest: configMap("bad", "k: x"), extra: `{object: {name: bad}, patch: [{op: add, path: /x/9000000000000/y, value: 1}]}`, causes: []string{"past the end"}},
-		{manifest: configMap("bad", "k: x"), extra: `{object: {name: bad}, patch: [{op: remove, path: /data/nope}]}`, causes: []string{"overrides[0].patch[0]"}},
+		{manifest: configMap("bad", "k: x"), extra: `{object: {name: bad}, policy: {ignore: [dta.k]}}`,
+			causes: []string{"policy.ignore", `did you mean "data"`}},
+		{manifest: configMap("bad", "k: x"), extra: `{object: {name: bad}, patch: [{op: add, path: /x/9000000000000/y, value: 1}]}`,
+			causes: []string{"past the end"}},
+		{manifest: configMap("bad", "k: x"), extra: `{object: {name: bad}, patch: [{op: remove, path: /data/nope}]}`,
+			causes: []string{"overrides[0].patch[0]"}},
 	} {
 		round := fmt.Sprint("round", i)
 		s.declare(objects(c.manifest, configMap("good", "k: "+round)), "overrides: ["+c.extra+"]")
@@ -120,7 +123,8 @@ spec:
     resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets], resourceNames: [echoed]}]
   validations: [{expression: "false", reason: Forbidden, messageExpression: "'no: ' + object.data.k"}]
 ---
-{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: "@"}, spec: {policyName: "@", validationActions: [Deny]}}`)
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: "@"},
+  spec: {policyName: "@", validationActions: [Deny]}}`)
 	s.kubectl("---\n"+in("a", secret("differs", "stringData: {k: SECRET, more: SECRET}")), "apply -f -")
 	s.eventually(func() error {
 		if _, err := s.tryKubectl("---\n"+in("a", secret("echoed", "stringData: {k: x}")), "create -f - --dry-run=server"); err == nil {

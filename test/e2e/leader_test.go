@@ -77,7 +77,8 @@ func TestOnlyTheLeaderInstallsCRDsAndNeverOlderOverNewer(t *testing.T) {
 	s.patch("customresourcedefinitions tenants.tenure.dev", fmt.Sprintf(`{metadata: {annotations: {tenure.dev/schema: "%d"}}}`, install.Schema))
 	s.patch(crd, `{spec: {names: {shortNames: [edited]}}}`)
 	probes := freeAddress(s)
-	standby, err := harness.Start(s.Context(), "", harness.Binary("tenure"), "run", "--kubeconfig", s.cluster.OperatorKubeconfig(), "--leader-elect", "--metrics-bind-address", probes)
+	standby, err := harness.Start(s.Context(), "", harness.Binary("tenure"), "run", "--kubeconfig",
+		s.cluster.OperatorKubeconfig(), "--leader-elect", "--metrics-bind-address", probes)
 	s.must(err)
 	defer standby.Stop()
 	s.awaitMetric(probes, `leader_election_master_status{name="tenure"} 0`)

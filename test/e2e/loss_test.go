@@ -167,7 +167,8 @@ func TestPruningGoesOnWhileASourceKeepsChanging(t *testing.T) {
 	var changes atomic.Int32
 	source := s.stub("secrets @-n0/s")
 	change := func() {
-		_ = s.client.Patch(s.Context(), source.DeepCopy(), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"stringData": {"k": "%d"}}`, changes.Add(1))))
+		_ = s.client.Patch(s.Context(), source.DeepCopy(),
+			client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"stringData": {"k": "%d"}}`, changes.Add(1))))
 	}
 	proxy.answer(func(r *http.Request) bool {
 		return r.Method != http.MethodGet && strings.HasSuffix(r.URL.Path, "/secrets/s")

@@ -49,8 +49,10 @@ func TestPastedObjectIsPlacedAsItsCopyWouldBe(t *testing.T) {
 	s := shared(t, "a", "b", "c")
 	s.create(in("a", `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: NodePort, ports: [{port: 80}]}}`))
 	s.create(in("a", strings.Replace(job, "spec: {template", "spec: {suspend: true, template", 1)))
-	s.place(`targets: {namespaces: {names: ["@-b", "@-c"]}}`, objects(s.kubectl("", "get service web -n @-a -o json"), s.kubectl("", "get job run -n @-a -o json")))
-	if addresses := sets.New(s.value("services @-a/web", "spec.clusterIP"), s.value("services @-b/web", "spec.clusterIP"), s.value("services @-c/web", "spec.clusterIP")); len(addresses) != 3 {
+	s.place(`targets: {namespaces: {names: ["@-b", "@-c"]}}`,
+		objects(s.kubectl("", "get service web -n @-a -o json"), s.kubectl("", "get job run -n @-a -o json")))
+	if addresses := sets.New(s.value("services @-a/web", "spec.clusterIP"), s.value("services @-b/web", "spec.clusterIP"),
+		s.value("services @-c/web", "spec.clusterIP")); len(addresses) != 3 {
 		t.Errorf("the addresses are %v", addresses)
 	}
 	defer s.untouched("services @-b/web")()
@@ -62,10 +64,12 @@ func TestCopyKeepsANullAndWhatPeopleWrote(t *testing.T) {
 	s.apply(strings.Replace(widgets, "default: grey", "default: grey, nullable: true", 1))
 	s.stub(theWidget)
 	s.create(in("a", widget("colour: null")))
-	s.create(in("a", `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web, labels: {app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: web, helm.sh/chart: web-1},
+	s.create(in("a", `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web,
+  labels: {app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: web, helm.sh/chart: web-1},
   annotations: {cert-manager.io/cluster-issuer: prod, meta.helm.sh/release-name: web}},
   spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}`))
-	s.create(in("a", `{apiVersion: v1, kind: Secret, metadata: {name: repo, labels: {argocd.argoproj.io/secret-type: repository}, annotations: {argocd.argoproj.io/tracking-id: x}}}`))
+	s.create(in("a", `{apiVersion: v1, kind: Secret, metadata: {name: repo, labels: {argocd.argoproj.io/secret-type: `+
+		`repository}, annotations: {argocd.argoproj.io/tracking-id: x}}}`))
 	s.place(`copy: [{apiVersion: "@.example.com/v1", kind: Widget, namespace: "@-a", name: w},
   {apiVersion: networking.k8s.io/v1, kind: Ingress, namespace: "@-a", name: web}, {apiVersion: v1, kind: Secret, namespace: "@-a", name: repo}]`)
 	s.expect("widgets.@.example.com @-b/w", "spec", `{"colour":null}`)
@@ -78,12 +82,19 @@ func TestCopyKeepsANullAndWhatPeopleWrote(t *testing.T) {
 
 func TestRecreateKnowsEachWayOfSayingImmutable(t *testing.T) {
 	for _, c := range []struct{ resource, manifest, path, before, after string }{
-		{"services @-a/@", in("a", `{apiVersion: v1, kind: Service, metadata: {name: "@"}, spec: {type: NodePort, clusterIP: VALUE, ports: [{port: 80, nodePort: 30011}]}}`), "spec.clusterIP", "NET.11", "NET.12"},
-		{"storageclasses @", `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: "@"}, provisioner: example.com/x, parameters: {type: VALUE}}`, "parameters.type", "hdd", "ssd"},
+		{
+			"services @-a/@", in("a",
+				`{apiVersion: v1, kind: Service, metadata: {name: "@"}, spec: {type: NodePort, clusterIP: VALUE, ports: [{port: 80, nodePort: 30011}]}}`),
+			"spec.clusterIP", "NET.11", "NET.12",
+		},
+		{"storageclasses @", `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: "@"}, provisioner: ` +
+			`example.com/x, parameters: {type: VALUE}}`, "parameters.type", "hdd", "ssd"},
 		{"priorityclasses @", `{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: "@"}, value: VALUE}`, "value", "1", "2"},
 		{"runtimeclasses @", `{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: "@"}, handler: VALUE}`, "handler", "a", "b"},
-		{"clusterrolebindings @", `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: "@"}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: VALUE}}`, "roleRef.name", "a", "b"},
-		{"statefulsets.apps @-a/web", in("a", strings.Replace(deployment("web", "replicas: 0, serviceName: VALUE", "image: app"), "Deployment", "StatefulSet", 1)), "spec.serviceName", "a", "b"},
+		{"clusterrolebindings @", `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: ` +
+			`"@"}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: VALUE}}`, "roleRef.name", "a", "b"},
+		{"statefulsets.apps @-a/web", in("a",
+			strings.Replace(deployment("web", "replicas: 0, serviceName: VALUE", "image: app"), "Deployment", "StatefulSet", 1)), "spec.serviceName", "a", "b"},
 		{"configmaps @-a/c", in("a", `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, immutable: true, data: {k: VALUE}}`), "data.k", "a", "b"},
 	} {
 		t.Run(strings.Fields(c.resource)[0], func(t *testing.T) {
@@ -111,7 +122,8 @@ func TestPlanAndTheControllerAgreeOnARepeatedItem(t *testing.T) {
 
 func TestPlanOfAnAppliedSourceAndItsPlacementShowsNoChange(t *testing.T) {
 	s := shared(t, "a", "b")
-	file := in("a", secret("s", "stringData: {k: SECRET}")) + "\n---\n" + in("a", `{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {ports: [{port: 80}]}}`) + "\n---\n" +
+	file := in("a", secret("s", "stringData: {k: SECRET}")) + "\n---\n" + in("a",
+		`{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {ports: [{port: 80}]}}`) + "\n---\n" +
 		placement("@", `copy: [{apiVersion: v1, kind: Secret, namespace: "@-a", name: s}, {apiVersion: v1, kind: Service, namespace: "@-a", name: s}]`)
 	s.apply(file)
 	s.ready(thePlacement)

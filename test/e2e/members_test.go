@@ -113,7 +113,8 @@ func TestFleet(t *testing.T) {
 		hub.await(memberResource+"eu", guardReason, "NotNeeded")
 		defer hub.untouched(memberResource+"eu", "secrets tenure-system/member-eu")()
 		hub.join(eu)
-		if stored := hub.kubectl("", `get secret -n tenure-system member-eu -o go-template={{.data.kubeconfig|base64decode}}`); strings.Contains(stored, "client-key") {
+		if stored := hub.kubectl("", `get secret -n tenure-system member-eu -o go-template={{.data.kubeconfig|base64decode}}`); strings.Contains(stored,
+			"client-key") {
 			hub.Error("the caller's own credentials were stored")
 		}
 		for command, cause := range map[string]string{
@@ -198,7 +199,8 @@ func TestFleet(t *testing.T) {
 		hub.patch(theTenant, `{spec: {clusters: {names: [misspelt]}}}`)
 		hub.problemsOf(theTenant, v1alpha1.ReasonUnreachable)
 		kept()
-		hub.apply(`{apiVersion: tenure.dev/v1alpha1, kind: FieldLock, metadata: {name: "@"}, spec: {match: {apiVersion: v1, kind: ConfigMap}, immutable: [data.frozen], clusters: {names: [eu]}}}`)
+		hub.apply(`{apiVersion: tenure.dev/v1alpha1, kind: FieldLock, metadata: {name: "@"}, spec: {match: {apiVersion: ` +
+			`v1, kind: ConfigMap}, immutable: [data.frozen], clusters: {names: [eu]}}}`)
 		hub.ready(theLock)
 		hub.fails(eu.tryPatch(c, `{data: {frozen: x}}`), "FieldLock/@")
 		hub.must(hub.tryPatch(c, `{data: {frozen: x}}`, client.DryRunAll))
@@ -243,7 +245,8 @@ func TestFleet(t *testing.T) {
 
 	hub.run("a kubeconfig is reloaded, and may use an allowed plugin", func(hub *scene) {
 		us.kubectl("", "create clusterrolebinding plugin --clusterrole cluster-admin --serviceaccount default:default")
-		credential := fmt.Sprintf(`{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": %q}}`, us.kubectl("", "create token default"))
+		credential := fmt.Sprintf(`{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": %q}}`,
+			us.kubectl("", "create token default"))
 		hub.must(os.WriteFile(plugin, []byte("#!/bin/sh\necho '"+credential+"'\n"), 0o700))
 		config, err := clientcmd.LoadFromFile(us.cluster.Kubeconfig())
 		hub.must(err)

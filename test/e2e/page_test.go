@@ -30,9 +30,11 @@ func TestPage(t *testing.T) {
 	for _, member := range []*scene{eu, us} {
 		member.kubectl("", "apply -f ../../examples/fleet/existing.yaml")
 	}
-	hub.kubectl("", "apply -f ../../examples -f ../../examples/fleet/placement.yaml -f ../../examples/tenants/tenant.yaml -f ../../examples/locks -f ../../examples/blueprints")
+	hub.kubectl("", "apply -f ../../examples -f ../../examples/fleet/placement.yaml -f ../../examples/tenants/tenant.yaml "+
+		"-f ../../examples/locks -f ../../examples/blueprints")
 	hub.patch("placements.tenure.dev limits", `{spec: {policy: {mode: Enforce, takeover: IfNoDiff}}}`)
-	hub.apply(placement("network", "targets: {clusters: {names: [hub, eu-1, us-1]}, namespaces: {names: [default, kube-public]}}", objects(configMap("proxy", "k: v"))))
+	hub.apply(placement("network", "targets: {clusters: {names: [hub, eu-1, us-1]}, namespaces: {names: [default, kube-public]}}",
+		objects(configMap("proxy", "k: v"))))
 
 	b := hub.startBrowser()
 	page := hub.openPage(b)
@@ -51,7 +53,8 @@ func TestPage(t *testing.T) {
 	const markup = `<img src=x onerror=document.title=1><b>bold</b>`
 	hub.patch("configmaps legacy/settings", `{data: {logLevel: "`+markup+`"}}`)
 	b.awaitText("#details .have", "^"+regexp.QuoteMeta(markup)+"$")
-	if found := b.evaluate(`[document.title, document.querySelectorAll("img, b").length, performance.getEntriesByType("resource").filter(r => !r.name.startsWith(location.href)).length]`); found != "[Tenure 0 0]" {
+	if found := b.evaluate(`[document.title, document.querySelectorAll("img, b").length, ` +
+		`performance.getEntriesByType("resource").filter(r => !r.name.startsWith(location.href)).length]`); found != "[Tenure 0 0]" {
 		hub.Errorf("title, injected elements and outside requests: %s", found)
 	}
 

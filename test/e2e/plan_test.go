@@ -25,7 +25,8 @@ import (
 
 func (s *scene) plan(manifests, flags string) (result plan.Result, exit int) {
 	s.Helper()
-	cmd := exec.CommandContext(s.Context(), harness.Binary("tenure"), strings.Fields(s.expand("plan -f - -o json --kubeconfig "+s.cluster.Kubeconfig()+" "+flags))...)
+	cmd := exec.CommandContext(s.Context(), harness.Binary("tenure"),
+		strings.Fields(s.expand("plan -f - -o json --kubeconfig "+s.cluster.Kubeconfig()+" "+flags))...)
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader("---\n"+s.expand(manifests)), &stderr
 	output, _ := cmd.Output()
@@ -38,7 +39,8 @@ func (s *scene) plan(manifests, flags string) (result plan.Result, exit int) {
 // census is every object that could be placed in the tests below, by "Kind namespace/name".
 func (s *scene) census() map[string]unstructured.Unstructured {
 	found := map[string]unstructured.Unstructured{}
-	for _, resource := range strings.Fields("configmaps secrets namespaces rolebindings clusterroles clusterrolebindings customresourcedefinitions validatingadmissionpolicies validatingadmissionpolicybindings") {
+	for _, resource := range strings.Fields("configmaps secrets namespaces rolebindings clusterroles clusterrolebindings " +
+		"customresourcedefinitions validatingadmissionpolicies validatingadmissionpolicybindings") {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(s.stub(resource + " any").GroupVersionKind())
 		s.must(s.client.List(s.Context(), list))
@@ -128,7 +130,8 @@ func TestPlanOfAPlacement(t *testing.T) {
 	secret := func(kind string) string {
 		return `{apiVersion: v1, kind: Secret, metadata: {name: s}, type: ` + kind + `, stringData: {k: "SECRET"}}`
 	}
-	s.applyAsPlanned(thePlacement, placement("@", "policy: {takeover: IfNoDiff}", objects(configMap("one", "k: v, old: x"), configMap("two", `k: "$[[ target.namespace.name ]]"`), secret("a"))),
+	s.applyAsPlanned(thePlacement, placement("@", "policy: {takeover: IfNoDiff}",
+		objects(configMap("one", "k: v, old: x"), configMap("two", `k: "$[[ target.namespace.name ]]"`), secret("a"))),
 		map[plan.Action]int{plan.Create: 7, plan.Adopt: 1, plan.Blocked: 1})
 	s.applyAsPlanned(thePlacement, placement("@", "policy: {takeover: Always}", objects(configMap("one", "k: w"), secret("b"))),
 		map[plan.Action]int{plan.Update: 2, plan.Adopt: 1, plan.Delete: 3, plan.Blocked: 3})
@@ -139,7 +142,8 @@ func TestPlanOfAPlacement(t *testing.T) {
 
 func TestPlanOfEveryOtherKind(t *testing.T) {
 	s := shared(t, "a")
-	s.applyAsPlanned(theTenant, tenant("@", `namespaces: ["@-x", "@-y"]`, `owners: [{kind: User, name: "@-olivia"}]`, objects(configMap("base", "k: v"))), map[plan.Action]int{plan.Create: 12})
+	s.applyAsPlanned(theTenant, tenant("@", `namespaces: ["@-x", "@-y"]`, `owners: [{kind: User, name: "@-olivia"}]`, objects(configMap("base", "k: v"))),
+		map[plan.Action]int{plan.Create: 12})
 
 	s.kubectl("", "create serviceaccount deployer -n @-x")
 	s.kubectl("", "create rolebinding deployer -n @-y --clusterrole admin --serviceaccount @-x:deployer")
@@ -150,17 +154,22 @@ func TestPlanOfEveryOtherKind(t *testing.T) {
   spec: {match: {apiVersion: v1, kind: ConfigMap, objectSelector: {matchLabels: {test: "@"}}}, immutable: [data]}}`, map[plan.Action]int{plan.Create: 2})
 
 	blueprint := func(value string) string {
-		return `{apiVersion: tenure.dev/v1alpha1, kind: Blueprint, metadata: {name: "@"}, spec: {namespaceSelector: {}, resources: [{id: c, template: ` + configMap("made", "k: "+value) + `}]}}`
+		return `{apiVersion: tenure.dev/v1alpha1, kind: Blueprint, metadata: {name: "@"}, spec: {namespaceSelector: {}, resources: [{id: c, template: ` +
+			configMap("made", "k: "+value) + `}]}}`
 	}
 	const topology = "topologies.tenure.dev @-a/@"
-	s.applyAsPlanned(topology, blueprint("v")+"\n---\n"+`{apiVersion: tenure.dev/v1alpha1, kind: Topology, metadata: {name: "@", namespace: "@-a"}, spec: {blueprint: "@"}}`, map[plan.Action]int{plan.Create: 1})
+	s.applyAsPlanned(topology,
+		blueprint("v")+"\n---\n"+`{apiVersion: tenure.dev/v1alpha1, kind: Topology, metadata: {name: "@", namespace: `+
+			`"@-a"}, spec: {blueprint: "@"}}`, map[plan.Action]int{plan.Create: 1})
 	s.applyAsPlanned(topology, blueprint("w"), map[plan.Action]int{plan.Update: 1})
 
-	definition := s.file(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: "kites.@.example.com"}, spec: {group: "@.example.com", scope: Cluster,
+	definition := s.file(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: "kites.@.example.com"}, spec: {group: "@.example.com", scope: Cluster,
   names: {kind: Kite, plural: kites}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
 	s.applyAsPlanned("bundles.tenure.dev @", s.tenure("bundle import --name @ --component crds="+definition), map[plan.Action]int{plan.Create: 1})
 
-	if result, _ := s.plan(clusterVersion("v1.37.2")+"\n---\n"+virtualCluster(""), ""); result.Summary[plan.Create] != 7 || len(result.Changes) != 7 || strings.Contains(fmt.Sprint(result), "PRIVATE") {
+	if result, _ := s.plan(clusterVersion("v1.37.2")+"\n---\n"+virtualCluster(""), ""); result.Summary[plan.Create] != 7 ||
+		len(result.Changes) != 7 || strings.Contains(fmt.Sprint(result), "PRIVATE") {
 		s.Errorf("a VirtualCluster: %+v", result)
 	}
 }
@@ -170,7 +179,8 @@ func TestPlanWithNoTenureAndFewRights(t *testing.T) {
 	s.namespaces("a")
 	s.create(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: "@-a"}, data: {k: old}}`)
 	s.kubectl("", "create clusterrolebinding viewer --clusterrole view --user viewer")
-	owner := placement("@", `targets: {clusters: {names: [eu-1]}, namespaces: {names: ["@-a"]}}`, "policy: {takeover: Always}", objects(configMap("c", "k: new")))
+	owner := placement("@", `targets: {clusters: {names: [eu-1]}, namespaces: {names: ["@-a"]}}`,
+		"policy: {takeover: Always}", objects(configMap("c", "k: new")))
 	result, exit := s.plan(owner, "--here --as viewer")
 	if exit != 1 || len(result.Changes) != 1 || result.Changes[0].Action != plan.Adopt || *result.Changes[0].Diffs[0].Have != "old" {
 		s.Errorf("it exited with %d: %+v", exit, result)

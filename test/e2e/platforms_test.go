@@ -22,7 +22,8 @@ func (s *scene) deny(rule, condition, refused string) {
   matchConstraints: {resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE, UPDATE], ` + rule + `}]},
   validations: [{expression: "!(` + condition + `)", message: the platform forbids it}]}}
 ---
-{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: platform}, spec: {policyName: platform, validationActions: [Deny]}}`)
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: platform},
+  spec: {policyName: platform, validationActions: [Deny]}}`)
 	s.awaitRefusal(refused, "the platform forbids it")
 }
 
@@ -148,7 +149,8 @@ func TestLeaveAndUninstallFinishPastADeadConversionWebhook(t *testing.T) {
 	}
 	hub.place(`targets: {clusters: {names: [hub, eu]}, namespaces: {names: ["@-a"]}}`, objects(configMap("c", ""), widget("size: 1")))
 	for _, s := range []*scene{hub, member} {
-		s.patch(widgetsCRD, `{spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: "https://`+freeAddress(s)+`"}}}}}`)
+		s.patch(widgetsCRD, `{spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: `+
+			`{url: "https://`+freeAddress(s)+`"}}}}}`)
 	}
 	hub.contains(hub.tenure("leave eu"), "has left", "Widget.@.example.com")
 	member.expect("configmaps @-a/c", ownerLabel, "")
@@ -164,7 +166,8 @@ func TestControllerThatWritesAnnotationsWithStatus(t *testing.T) {
 	s.place(service)
 	s.kubectl("", "create rolebinding balancer -n @-a --clusterrole cluster-admin --user "+controller)
 	announce := func(key string) error {
-		return s.as(controller).tryPatchPart("services @-a/web", "status", `{metadata: {annotations: {`+key+`: pool}}, status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}}`)
+		return s.as(controller).tryPatchPart("services @-a/web", "status",
+			`{metadata: {annotations: {`+key+`: pool}}, status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}}`)
 	}
 	s.eventually(func() error { return announce("metallb.io/ip-allocated-from-pool") })
 	const entry = "{kind: ServiceAccount, namespace: @-a, name: balancer}"

@@ -88,7 +88,8 @@ func TestFullCompareReportsAdditionsAndKeepsThem(t *testing.T) {
 }
 
 func TestImmutableFieldsAreReportedAndRecreatedOnlyOnRequest(t *testing.T) {
-	binding := `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: x}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: VALUE}}`
+	binding := `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: x}, roleRef: {apiGroup: ` +
+		`rbac.authorization.k8s.io, kind: ClusterRole, name: VALUE}}`
 	for _, c := range []struct{ resource, manifest, field, path string }{
 		{"rolebindings", binding, "roleRef", "roleRef.name"},
 		{"configmaps", `{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, immutable: true, data: {k: VALUE}}`, "data", "data.k"},
@@ -121,7 +122,8 @@ func TestRecreateKeepsTheOldObjectWhenTheNewIsInvalid(t *testing.T) {
 	}
 }
 
-const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], ` +
+	`resources: {requests: {storage: 1Gi}}}}`
 
 func TestClaimIsNeverRecreatedAndByDefaultNeverDeleted(t *testing.T) {
 	s := shared(t, "a")

@@ -95,7 +95,8 @@ func TestFleetRollout(t *testing.T) {
 		declare("three", "0s", deployment("web", "replicas: 1", "image: app"))
 		hub.awaitMessage(thePlacement, "Deployment @-a/web is not healthy")
 		hub.awaitStages("Progressing Waiting Waiting")
-		hub.must(canary.tryPatchPart("deployments.apps @-a/web", "status", `{status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1,
+		hub.must(canary.tryPatchPart("deployments.apps @-a/web", "status",
+			`{status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1,
    conditions: [{type: Available, status: "True"}, {type: Progressing, status: "True", reason: NewReplicaSetAvailable}]}}`))
 		hub.awaitStages(awaiting)
 		declare("two", "1h")
@@ -140,7 +141,8 @@ func TestFleetRollout(t *testing.T) {
 
 	hub.run("an approval of one stage's removals does not cover the next", func(hub *scene) {
 		const other = thePlacement + "-other"
-		rest := []string{`targets: {clusters: {selector: {}}, namespaces: {names: ["@-a"]}}`, "policy: {maxRemovals: 0}", `rollout: {stages: [{name: canary, clusters: {names: [canary]}}]}`}
+		rest := []string{`targets: {clusters: {selector: {}}, namespaces: {names: ["@-a"]}}`, "policy: {maxRemovals: 0}",
+			`rollout: {stages: [{name: canary, clusters: {names: [canary]}}]}`}
 		hub.apply(placement("@-other", append(rest, objects(configMap("other", "")))...))
 		hub.ready(other)
 		hub.apply(placement("@-other", rest...))
@@ -162,7 +164,8 @@ func TestFleetRollout(t *testing.T) {
 		hub.ready(other)
 		defer prod.sameObjects("configmaps @-a/adopted")()
 		left := prod.untouched("configmaps @-a/handed")
-		hub.apply(placement("@-other", targets, stages("0s"), objects(configMap("adopted", ""), configMap("handed", "")), `replaces: ["@-old"]`, "policy: {takeover: Always, onRemove: Delete}"))
+		hub.apply(placement("@-other", targets, stages("0s"), objects(configMap("adopted", ""), configMap("handed", "")),
+			`replaces: ["@-old"]`, "policy: {takeover: Always, onRemove: Delete}"))
 		hub.await(other, readyReason, "AwaitingApproval")
 		hub.must(hub.tryDelete(thePlacement + "-old"))
 		hub.awaitMessage(thePlacement+"-old", "-other to take over")

@@ -33,7 +33,8 @@ func TestScripts(t *testing.T) {
 			env.Defer(func() { <-sharing })
 			s := newScene(t, sharedCluster)
 			s.namespaces("a", "b", "c")
-			env.Vars = append(env.Vars, "T="+s.id, "KUBECONFIG="+sharedCluster.Kubeconfig(), "HOME="+env.WorkDir, "PATH="+programs+string(filepath.ListSeparator)+os.Getenv("PATH"))
+			env.Vars = append(env.Vars, "T="+s.id, "KUBECONFIG="+sharedCluster.Kubeconfig(), "HOME="+env.WorkDir,
+				"PATH="+programs+string(filepath.ListSeparator)+os.Getenv("PATH"))
 			return filepath.WalkDir(env.WorkDir, func(name string, entry fs.DirEntry, err error) error {
 				if err != nil || entry.IsDir() {
 					return err
@@ -64,7 +65,8 @@ func TestEveryCommandNamesAServerThatDoesNotAnswer(t *testing.T) {
 	silent.answer(func(*http.Request) bool { return true }, neverAnswer)
 	var commands sync.WaitGroup
 	for _, command := range []string{
-		"run", "plan -f " + s.file("---\n"+placement("@")), "status", "status placement/x --wait", "who configmap/x", "unlock configmap/x --reason x", "lock configmap/x", "approve placement/x",
+		"run", "plan -f " + s.file("---\n"+placement("@")), "status", "status placement/x --wait", "who configmap/x",
+		"unlock configmap/x --reason x", "lock configmap/x", "approve placement/x",
 		"join x --member-kubeconfig " + silent.kubeconfig, "leave x", "namespace create x --tenant x", "kubeconfig x", "ui", "uninstall --yes",
 	} {
 		commands.Go(func() {

@@ -69,7 +69,8 @@ func TestShardsAndTheirMetrics(t *testing.T) {
 	s.patch(c, `{data: {k: edited}}`)
 	s.await(c, "data.k", "v")
 	s.refused(s.as("@-alice").tryDelete(c))
-	page := s.awaitMetric(blueMetrics, "tenure_repairs_total 1", `tenure_requests_total{code="200",method="patch"}`, `leader_election_master_status{name="tenure-blue"} 1`)
+	page := s.awaitMetric(blueMetrics, "tenure_repairs_total 1", `tenure_requests_total{code="200",method="patch"}`,
+		`leader_election_master_status{name="tenure-blue"} 1`)
 
 	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
 		for _, name := range regexp.MustCompile(`tenure_[a-z_]+`).FindAllString(string(s.read("../../charts/tenure/files/"+file)), -1) {

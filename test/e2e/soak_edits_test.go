@@ -26,7 +26,8 @@ func (s *soak) pickSlot() string {
 }
 
 func (s *soak) edit() {
-	s.editOneOf(s.editOwner, s.editOwner, s.editOwner, s.deleteOwner, s.breakOwner, s.rename, s.editNamespace, s.editNamespace, s.deleteNamespace, s.editSource, s.editCopy, s.editCopy)
+	s.editOneOf(s.editOwner, s.editOwner, s.editOwner, s.deleteOwner, s.breakOwner, s.rename, s.editNamespace,
+		s.editNamespace, s.deleteNamespace, s.editSource, s.editCopy, s.editCopy)
 }
 
 func (s *soak) editOneOf(edits ...func()) {
@@ -148,10 +149,12 @@ func (s *soak) deleteNamespace() {
 	s.Logf("delete %v", at)
 	s.must(cluster.tryDelete("namespaces " + name))
 	s.eventually(func() error {
-		if err := cluster.client.Create(s.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "late", Namespace: name}}, client.DryRunAll); err == nil {
+		if err := cluster.client.Create(s.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "late", Namespace: name}},
+			client.DryRunAll); err == nil {
 			return errors.New("the namespace still takes objects")
 		}
-		return errors.Join(cluster.client.DeleteAllOf(s.Context(), &corev1.ConfigMap{}, client.InNamespace(name)), cluster.client.DeleteAllOf(s.Context(), &corev1.Secret{}, client.InNamespace(name)))
+		return errors.Join(cluster.client.DeleteAllOf(s.Context(), &corev1.ConfigMap{}, client.InNamespace(name)),
+			cluster.client.DeleteAllOf(s.Context(), &corev1.Secret{}, client.InNamespace(name)))
 	})
 	namespace := cluster.find("namespaces " + name)
 	delete(namespace.Object, "spec")

@@ -147,7 +147,8 @@ type fault struct {
 // deck returns the faults in a random order. The first has each once, so that a short run meets them all.
 func (f *faults) deck(first bool) (deck []fault) {
 	for _, next := range []fault{
-		{"SIGKILL", f.kill, 6}, {"bad replies", f.badReplies, 8}, {"compaction and dropped watches", f.dropWatches, 5}, {"SIGKILL amid bad replies", f.killAmidBadReplies, 3},
+		{"SIGKILL", f.kill, 6}, {"bad replies", f.badReplies, 8}, {"compaction and dropped watches", f.dropWatches, 5},
+		{"SIGKILL amid bad replies", f.killAmidBadReplies, 3},
 		{"a member is away", f.loseMember, 3}, {"a removal over the limit", f.removeTooMany, 2},
 		{"API server restart", f.restartServer, 1}, {"a frozen leader", f.freezeLeader, 1}, {"a restored etcd", f.restoreHub, 1},
 	} {

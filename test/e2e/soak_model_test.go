@@ -114,7 +114,9 @@ func (s *soak) live() (data map[spot]content, uids map[spot]types.UID, err error
 	for name, cluster := range s.at {
 		var configMaps corev1.ConfigMapList
 		var secrets corev1.SecretList
-		policies := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicyList"}}
+		policies := &metav1.PartialObjectMetadataList{
+			TypeMeta: metav1.TypeMeta{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicyList"},
+		}
 		for _, list := range []client.ObjectList{&configMaps, &secrets, policies} {
 			err = errors.Join(err, cluster.client.List(s.Context(), list, client.HasLabels{marks.OwnerLabel}))
 		}
@@ -162,7 +164,9 @@ func (s *soak) settled() (placed int, err error) {
 			status := &stored.Status
 			for _, approval := range status.Approvals {
 				if given := object.GetAnnotations()[v1alpha1.ApprovedAnnotation]; given != approval.ID {
-					_ = s.client.Patch(s.Context(), object.DeepCopy(), s.rawPatch(`{metadata: {annotations: {`+v1alpha1.ApprovedAnnotation+`: `+approval.ID+`}}}`)) // It may just have gone.
+					// It may just have gone.
+					_ = s.client.Patch(s.Context(), object.DeepCopy(),
+						s.rawPatch(`{metadata: {annotations: {`+v1alpha1.ApprovedAnnotation+`: `+approval.ID+`}}}`))
 					break
 				}
 			}

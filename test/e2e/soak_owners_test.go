@@ -9,7 +9,8 @@ import (
 // soakKinds make a random owner for each slot.
 func (s *soak) soakKinds() map[string]func(slot string) modelOwner {
 	kinds := map[string]func(string) modelOwner{
-		"bundle": s.randomBundle, "tenant": s.randomTenant, "own": s.randomOwnPlacement, "topology": s.randomTopology, "lock": s.randomLock, "virtual": s.randomVirtualCluster,
+		"bundle": s.randomBundle, "tenant": s.randomTenant, "own": s.randomOwnPlacement, "topology": s.randomTopology,
+		"lock": s.randomLock, "virtual": s.randomVirtualCluster,
 	}
 	for i := range soakPlacements {
 		kinds[fmt.Sprint("p", i)] = s.randomPlacement
@@ -21,7 +22,8 @@ func (s *soak) soakKinds() map[string]func(slot string) modelOwner {
 func (s *soak) prepareKinds() {
 	s.namespaces("a")
 	s.apply(clusterVersion("v1.37.2"))
-	s.apply(blueprint("@", poolSchema, "policy: {maxRemovals: 1}", resources(`id: pool, `+eachPool+`, template: `+configMap("$[[ item.name ]]", `k: "$[[ item.size ]]"`))))
+	s.apply(blueprint("@", poolSchema, "policy: {maxRemovals: 1}",
+		resources(`id: pool, `+eachPool+`, template: `+configMap("$[[ item.name ]]", `k: "$[[ item.size ]]"`))))
 	s.declareTenant(`namespaces: ["@-t0", "@-t1"]`)
 	s.kubectl("", "create serviceaccount deployer -n @-t0")
 	s.kubectl("", "create clusterrolebinding deployer --clusterrole editor --serviceaccount @-t0:deployer")
@@ -89,7 +91,8 @@ func (s *soak) randomPlacement(slot string) modelOwner {
 }
 
 func (s *soak) randomBundle(string) modelOwner {
-	owner := modelOwner{resource: "bundles", name: s.id, fixed: map[spot]content{}, invalid: `{spec: {components: [missing]}}`, mend: `{spec: {components: null}}`}
+	owner := modelOwner{resource: "bundles", name: s.id, fixed: map[spot]content{}, invalid: `{spec: {components: [missing]}}`,
+		mend: `{spec: {components: null}}`}
 	clusters, field := s.someClusters()
 	var policies []string
 	for _, name := range s.someNames("bundle") {
@@ -163,6 +166,7 @@ func (s *soak) randomLock(string) modelOwner {
 
 func (s *soak) randomVirtualCluster(string) modelOwner {
 	return modelOwner{
-		resource: "virtualclusters", namespace: s.id + "-a", name: "dev", valid: always(virtualCluster("")), fixed: map[spot]content{{"hub", "the virtual cluster's keys"}: {}},
+		resource: "virtualclusters", namespace: s.id + "-a", name: "dev", valid: always(virtualCluster("")),
+		fixed: map[spot]content{{"hub", "the virtual cluster's keys"}: {}},
 	}
 }

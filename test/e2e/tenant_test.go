@@ -19,7 +19,8 @@ const (
 )
 
 func tenant(name string, fields ...string) string {
-	return fmt.Sprintf(`{apiVersion: tenure.dev/v1alpha1, kind: Tenant, metadata: {name: "%s", labels: {test: "@"}}, spec: {%s}}`, name, strings.Join(fields, ", "))
+	return fmt.Sprintf(`{apiVersion: tenure.dev/v1alpha1, kind: Tenant, metadata: {name: "%s", labels: {test: "@"}}, spec: {%s}}`,
+		name, strings.Join(fields, ", "))
 }
 
 // declareTenant applies the test's Tenant, waits for Ready and returns its owner.
@@ -115,7 +116,8 @@ func TestOwnerCannotClaimNamesOrLabels(t *testing.T) {
 	s := shared(t, "unowned")
 	s.apply(tenant("@-x", `namespaces: ["@-x-app", "@-declared"]`, `clusters: {names: [hub]}`))
 	s.apply(tenant("@-free", olivia, `namespacePrefix: ""`, `allowedNamespaceLabels: ["*"]`))
-	owner := s.declareTenant(olivia, `allowedNamespaceLabels: [team, fixed]`, "namespaceMetadata: {labels: {fixed: x, pod-security.kubernetes.io/enforce: baseline}}")
+	owner := s.declareTenant(olivia, `allowedNamespaceLabels: [team, fixed]`,
+		"namespaceMetadata: {labels: {fixed: x, pod-security.kubernetes.io/enforce: baseline}}")
 	s.ready(theTenant + "-x")
 	owner.ownNamespace("mine")
 	for manifest, cause := range map[string]string{
@@ -130,7 +132,8 @@ func TestOwnerCannotClaimNamesOrLabels(t *testing.T) {
 		namespaceIn("@", "@-new", "fixed: own"):                                           "the label fixed",
 		namespaceIn("@-free", "free-@", "pod-security.kubernetes.io/enforce: privileged"): "the label pod-security",
 		namespaceIn("@-free", "free-@", "tenure.dev/owner: x"):                            "the label tenure.dev/owner",
-		strings.Replace(namespaceIn("@", "@-new", ""), "labels", "annotations: {scheduler.alpha.kubernetes.io/node-selector: a=b}, labels", 1): "the annotation scheduler",
+		strings.Replace(namespaceIn("@", "@-new", ""), "labels", "annotations: {scheduler.alpha.kubernetes.io/node-selector: a=b}, labels",
+			1): "the annotation scheduler",
 	} {
 		owner.awaitRefusal(manifest, cause)
 	}
@@ -145,7 +148,8 @@ func TestOwnerCannotClaimNamesOrLabels(t *testing.T) {
 	s.place(`targets: {namespaces: {selector: {matchLabels: {lure: "@"}}}}`, objects(secret("s", "stringData: {k: SECRET}")))
 	defer s.untouched("namespaces @-mine")()
 	for _, user := range []*scene{owner, s.as("@-friend")} {
-		for _, labels := range []string{`tenure.dev/tenant: "@-x"`, "tenure.dev/tenant: null", "pod-security.kubernetes.io/enforce: null", "fixed: own", `lure: "@"`} {
+		for _, labels := range []string{`tenure.dev/tenant: "@-x"`, "tenure.dev/tenant: null",
+			"pod-security.kubernetes.io/enforce: null", "fixed: own", `lure: "@"`} {
 			patch := `{metadata: {labels: {` + labels + `}}}`
 			s.fails(user.tryPatch("namespaces @-mine", patch), "do not let you set the label")
 			s.fails(user.tryPatchPart("namespaces @-mine", "status", patch), "do not let you set the label")
@@ -162,7 +166,8 @@ func TestOwnerCannotGrantThemselvesARole(t *testing.T) {
 	s.declareTenant(`owners: [{kind: Group, name: "@-team"}]`, `namespaces: ["@-a"]`)
 	owner := s.as("@-olivia", s.id+"-team")
 	binding := func(role, subject string) string {
-		return in("a", `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: more}, subjects: [`+subject+`], roleRef: {kind: ClusterRole, name: `+role+`}}`)
+		return in("a", `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: more}, subjects: [`+
+			subject+`], roleRef: {kind: ClusterRole, name: `+role+`}}`)
 	}
 	owner.awaitAccess("a", true)
 	s.kubectl("", "create rolebinding friend -n @-a --clusterrole admin --user @-friend")
@@ -279,7 +284,8 @@ func TestAdminMovesANamespaceInBetweenAndOut(t *testing.T) {
 func TestPlacementsTargetTenantsAndDeletingATenantLosesNoData(t *testing.T) {
 	s := shared(t, "outside")
 	owner := s.declareTenant(olivia, `namespaces: ["@-a", "@-b"]`, objects(configMap("baseline", "k: v")))
-	s.place(`targets: {tenants: {selector: {matchLabels: {test: "@"}}}, namespaces: {names: ["@-a", "@-outside"]}}`, objects(configMap("c", `k: "$[[ target.tenant.labels.?plan.orValue('none') ]]"`)))
+	s.place(`targets: {tenants: {selector: {matchLabels: {test: "@"}}}, namespaces: {names: ["@-a", "@-outside"]}}`,
+		objects(configMap("c", `k: "$[[ target.tenant.labels.?plan.orValue('none') ]]"`)))
 	s.expect(thePlacement, "status.summary.desired", "1")
 	s.patch(theTenant, `{metadata: {labels: {plan: gold}}}`)
 	s.await("configmaps @-a/c", "data.k", "gold")

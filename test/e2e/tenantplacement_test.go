@@ -30,7 +30,8 @@ func (s *scene) deployer(namespaces ...string) {
 }
 
 func ownPlacement(name string, fields ...string) string {
-	return in("a", `{apiVersion: tenure.dev/v1alpha1, kind: TenantPlacement, metadata: {name: `+name+`}, spec: {serviceAccountName: deployer, `+strings.Join(fields, ", ")+`}}`)
+	return in("a", `{apiVersion: tenure.dev/v1alpha1, kind: TenantPlacement, metadata: {name: `+
+		name+`}, spec: {serviceAccountName: deployer, `+strings.Join(fields, ", ")+`}}`)
 }
 
 // declareOwn retries, as the role admin gains TenantPlacements a moment after Tenure starts.
@@ -67,7 +68,8 @@ func TestTenantPlacementActsAsItsAccountAndIsGuardedEvenFromIt(t *testing.T) {
 		s.fails(user.tryDelete("configmaps @-b/c"), "managed by TenantPlacement/@-a/shared")
 	}
 	config = rest.CopyConfig(config)
-	config.Impersonate = rest.ImpersonationConfig{UserName: s.expand("system:serviceaccount:@-a:deployer"), Extra: map[string][]string{"tenure.dev/owner": {s.value("secrets @-b/s", ownerLabel)}}}
+	config.Impersonate = rest.ImpersonationConfig{UserName: s.expand("system:serviceaccount:@-a:deployer"),
+		Extra: map[string][]string{"tenure.dev/owner": {s.value("secrets @-b/s", ownerLabel)}}}
 	_, err := kubernetes.NewForConfigOrDie(config).CoreV1().Secrets(s.expand("@-b")).Get(t.Context(), "s", metav1.GetOptions{})
 	s.fails(err, "cannot impersonate resource", "userextras")
 

@@ -69,8 +69,10 @@ func TestToolsPrometheusScrapesAndEveryQueryFindsItsMetrics(t *testing.T) {
 	s.kubectl("", "create clusterrole scraper --verb get --non-resource-url /metrics")
 	s.kubectl("", "create clusterrolebinding scraper --clusterrole scraper --serviceaccount @-a:scraper")
 	config := s.file(fmt.Sprintf(`{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [%q], scrape_configs: [{job_name: tenure, scheme: https,
-  tls_config: {insecure_skip_verify: true}, bearer_token: %q, static_configs: [{targets: [%q]}]}]}`, alerts, s.kubectl("", "create token scraper -n @-a"), metrics))
-	server, err := harness.Start(t.Context(), "Server is ready", prometheus, "--config.file", config, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", web)
+  tls_config: {insecure_skip_verify: true}, bearer_token: %q, static_configs: [{targets: [%q]}]}]}`, alerts, s.kubectl("",
+		"create token scraper -n @-a"), metrics))
+	server, err := harness.Start(t.Context(), "Server is ready", prometheus, "--config.file", config,
+		"--storage.tsdb.path", t.TempDir(), "--web.listen-address", web)
 	s.must(err)
 	defer server.Stop()
 	query := func(expression string) string {
@@ -109,7 +111,8 @@ func TestToolsArgoCDReadsTheHealthOfOwners(t *testing.T) {
 		s.Helper()
 		encoded, err := s.find(reference).MarshalJSON()
 		s.must(err)
-		s.contains(s.tool("", "argocd", "admin", "settings", "resource-overrides", "health", s.file(string(encoded)), "--argocd-cm-path", settings), "STATUS: "+want)
+		s.contains(s.tool("", "argocd", "admin", "settings", "resource-overrides", "health", s.file(string(encoded)), "--argocd-cm-path", settings),
+			"STATUS: "+want)
 	}
 	s.place(objects(configMap("c", "k: v")))
 	expect(thePlacement, "Healthy")
@@ -135,7 +138,8 @@ func TestToolsFluxLeavesExpressionsAsTheyAre(t *testing.T) {
 	dir, owner := t.TempDir(), s.documented("gitops.md", "${REGION}")
 	s.must(errors.Join(os.WriteFile(filepath.Join(dir, "owner.yaml"), []byte(owner), 0o600),
 		os.WriteFile(filepath.Join(dir, "release.yaml"), []byte(s.documented("gitops.md", "HelmRelease")), 0o600)))
-	built := s.tool("", "flux", "build", "kustomization", "platform", "--dry-run", "--path", dir, "--kustomization-file", s.file(`apiVersion: kustomize.toolkit.fluxcd.io/v1
+	built := s.tool("", "flux", "build", "kustomization", "platform", "--dry-run", "--path", dir,
+		"--kustomization-file", s.file(`apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata: {name: platform, namespace: flux-system}
 spec: {interval: 1h, prune: true, path: ./, sourceRef: {kind: GitRepository, name: platform}, postBuild: {substitute: {REGION: eu}}}`))
@@ -144,7 +148,8 @@ spec: {interval: 1h, prune: true, path: ./, sourceRef: {kind: GitRepository, nam
 			if object.GetKind() == "HelmRelease" {
 				values, err := json.Marshal(object.Object["spec"].(map[string]any)["values"])
 				s.must(err)
-				s.contains(s.tool(string(values), "helm", "template", "tenure", chartDir, "-n", "tenure-system", "--kube-version", "1.30.0", "-f", "-"), "--never-exempt=ServiceAccount:flux-system")
+				s.contains(s.tool(string(values), "helm", "template", "tenure", chartDir, "-n", "tenure-system", "--kube-version", "1.30.0", "-f", "-"),
+					"--never-exempt=ServiceAccount:flux-system")
 				continue
 			}
 			manifests, err := json.Marshal(object.Object["spec"].(map[string]any)["objects"])

@@ -15,12 +15,14 @@ const (
 	theTopology  = "topologies.tenure.dev @-a/prod"
 	poolSchema   = `variables: {type: object, properties: {note: {type: string}, extra: {type: boolean, default: false},
   pools: {type: array, default: [], x-kubernetes-validations: [{rule: "self.all(p, p.name != 'bad')", message: "no pool may be named bad"}],
-    items: {type: object, required: [name], properties: {name: {type: string}, size: {type: string, default: small, enum: [small, large, huge]}, failureDomain: {type: string}}}}}}`
+    items: {type: object, required: [name], properties: {name: {type: string}, size: {type: string, default: small,
+      enum: [small, large, huge]}, failureDomain: {type: string}}}}}}`
 	eachPool = `forEach: "$[[ vars.pools ]]", key: "$[[ item.name ]]"`
 )
 
 func blueprint(name string, fields ...string) string {
-	return `{apiVersion: tenure.dev/v1alpha1, kind: Blueprint, metadata: {name: "` + name + `"}, spec: {namespaceSelector: {matchLabels: {test: "@"}}, ` + strings.Join(fields, ", ") + `}}`
+	return `{apiVersion: tenure.dev/v1alpha1, kind: Blueprint, metadata: {name: "` + name +
+		`"}, spec: {namespaceSelector: {matchLabels: {test: "@"}}, ` + strings.Join(fields, ", ") + `}}`
 }
 
 func resources(entries ...string) string {
@@ -38,7 +40,8 @@ func (s *scene) build(variables string) {
 }
 
 var pools = resources(
-	`id: pool, `+eachPool+`, template: `+configMap("$[[ topology.name ]]-$[[ item.name ]]", `machine: "$[[ resources.machine[item.name].metadata.name ]]", note: "$[[ vars.?note ]]"`),
+	`id: pool, `+eachPool+`, template: `+configMap("$[[ topology.name ]]-$[[ item.name ]]",
+		`machine: "$[[ resources.machine[item.name].metadata.name ]]", note: "$[[ vars.?note ]]"`),
 	`id: machine, rotate: {keep: 2}, `+eachPool+`, template: `+secret("machine-$[[ item.name ]]", `stringData: {size: "$[[ item.size ]]"}`),
 	`id: unserved, when: "$[[ false ]]", template: {apiVersion: none.example.com/v1, kind: Thing, metadata: {name: x}}`,
 	`id: extra, when: "$[[ vars.extra ]]", policy: {onRemove: Release}, template: `+configMap("extra", ""))
@@ -167,13 +170,15 @@ func TestUpgradingHealthAndTheProtectionOfBlueprints(t *testing.T) {
 func TestFailureDomainOfARealMachineDeployment(t *testing.T) {
 	s := shared(t, "a")
 	s.applyReal("cluster-api/machinedeployments.crd.yaml")
-	const machines, domain, putBack = "machinedeployments.cluster.x-k8s.io @-a/prod-a", "spec.template.spec.failureDomain", `{spec: {template: {spec: {failureDomain: zone-2}}}}`
+	const machines, domain = "machinedeployments.cluster.x-k8s.io @-a/prod-a", "spec.template.spec.failureDomain"
+	const putBack = `{spec: {template: {spec: {failureDomain: zone-2}}}}`
 	s.apply(blueprint("@", poolSchema, resources(`id: pool, `+eachPool+`, template: {apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDeployment,
   metadata: {name: "$[[ topology.name ]]-$[[ item.name ]]"}, spec: {clusterName: c, selector: {matchLabels: {pool: p}}, template: {spec: {clusterName: c,
     failureDomain: "$[[ item.?failureDomain ]]", bootstrap: {dataSecretName: b}, infrastructureRef: {apiGroup: example.com, kind: Machine, name: m}}}}}`)))
 	s.build("pools: [{name: a, failureDomain: zone-1}]")
 	s.expect(machines, domain, "zone-1")
-	s.apply(in("a", `{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDeployment, metadata: {name: prod-a}, spec: {template: {spec: {failureDomain: zone-1}}}}`), client.FieldOwner("other"))
+	s.apply(in("a", `{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDeployment, metadata: {name: prod-a}, spec: `+
+		`{template: {spec: {failureDomain: zone-1}}}}`), client.FieldOwner("other"))
 	s.build("pools: [{name: a}]")
 	s.expect(machines, domain, "")
 

@@ -60,7 +60,8 @@ func TestCommandsAcrossAFleetAndUninstall(t *testing.T) {
 		if metadata := s.value(c, "metadata"); strings.Contains(metadata, "tenure") {
 			s.Errorf("marks are left: %s", metadata)
 		}
-		if left := s.kubectl("", "get validatingadmissionpolicies,validatingadmissionpolicybindings,crds,clusterroles,clusterrolebindings -o name"); strings.Contains(left, "tenure") {
+		const kinds = "validatingadmissionpolicies,validatingadmissionpolicybindings,crds,clusterroles,clusterrolebindings"
+		if left := s.kubectl("", "get "+kinds+" -o name"); strings.Contains(left, "tenure") {
 			s.Errorf("left behind: %s", regexp.MustCompile(`\S*tenure\S*`).FindAllString(left, -1))
 		}
 		s.eventually(func() error { return s.as("@-alice").tryPatch(c, `{data: {k: mine, frozen: thawed}}`) })

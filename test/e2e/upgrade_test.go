@@ -28,7 +28,8 @@ func (s *scene) released(commit string) string {
 	if _, err := os.Stat(program); err == nil {
 		return program
 	}
-	build := exec.CommandContext(s.Context(), "sh", "-c", `git -C ../.. archive "$1" | tar -x -C "$2" && go build -C "$2" -buildvcs=false -o "$3" ./cmd/tenure`, "sh", commit, s.TempDir(), program)
+	build := exec.CommandContext(s.Context(), "sh", "-c",
+		`git -C ../.. archive "$1" | tar -x -C "$2" && go build -C "$2" -buildvcs=false -o "$3" ./cmd/tenure`, "sh", commit, s.TempDir(), program)
 	if output, err := build.CombinedOutput(); err != nil {
 		s.Fatalf("building %s, which needs the whole git history: %v\n%s", commit, err, output)
 	}
@@ -126,7 +127,8 @@ func (s *scene) keepTrying(member *scene) (stop func()) {
 		"edit a lock":      func() error { return s.tryPatch("configmaps @-a/locked", `{data: {frozen: w}}`, client.DryRunAll) },
 		"take a name":      func() error { return owner.tryCreate(namespaceIn("@", "not-ours", "")) },
 		"forge": func() error {
-			return alice.tryApply(in("a", `{apiVersion: v1, kind: ConfigMap, metadata: {name: forged, labels: {tenure.dev/owner: x}}}`), client.FieldOwner(marks.Manager))
+			return alice.tryApply(in("a", `{apiVersion: v1, kind: ConfigMap, metadata: {name: forged, labels: {tenure.dev/owner: x}}}`),
+				client.FieldOwner(marks.Manager))
 		},
 	}
 	ctx, cancel := context.WithCancel(s.Context())

@@ -124,7 +124,8 @@ func TestBundleOfCalico(t *testing.T) {
 		if types, _, _ := unstructured.NestedSlice(policy.Object, "spec", "types"); err == nil && minor == 33 && len(types) > 0 {
 			return nil
 		}
-		if tier, _, _ := unstructured.NestedString(policy.Object, "spec", "tier"); err == nil && (tier != "default" || policy.GetLabels()["projectcalico.org/tier"] != tier) {
+		if tier, _, _ := unstructured.NestedString(policy.Object, "spec", "tier"); err == nil &&
+			(tier != "default" || policy.GetLabels()["projectcalico.org/tier"] != tier) {
 			return fmt.Errorf("it came back as %v", policy.Object)
 		}
 		return err

@@ -28,7 +28,8 @@ type Process struct {
 
 // Start runs a command and waits until it prints a text, if one is given.
 func Start(ctx context.Context, awaited, program string, args ...string) (*Process, error) {
-	p := &Process{cmd: exec.Command(program, args...), exited: make(chan struct{}), awaited: awaited, ready: make(chan struct{})} //nolint:noctx // It outlives the wait.
+	//nolint:noctx // It outlives the wait.
+	p := &Process{cmd: exec.Command(program, args...), exited: make(chan struct{}), awaited: awaited, ready: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = p, p
 	tieToParent(p.cmd)
 	if err := p.cmd.Start(); err != nil {

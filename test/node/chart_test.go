@@ -20,7 +20,8 @@ const (
 )
 
 func placement(value string) string {
-	return fmt.Sprintf(`{apiVersion: tenure.dev/v1alpha1, kind: Placement, metadata: {name: base}, spec: {targets: {namespaces: {selector: {matchLabels: {tier: app}}}},
+	return fmt.Sprintf(`{apiVersion: tenure.dev/v1alpha1, kind: Placement, metadata: {name: base},
+  spec: {targets: {namespaces: {selector: {matchLabels: {tier: app}}}},
   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {k: %s}}]}}`, value)
 }
 
@@ -123,7 +124,8 @@ func loseTheLeader(n *node) {
 	<-changes.ResultChan()
 	n.kubectl("-n", "tenure-system", "delete", "pod", first)
 	n.kubectl("label", "namespace", "app-99", "go=yes")
-	n.await(fmt.Sprintf(`^(two ?){%d}$`, namespaceCount), "get", "configmaps", "-A", "--field-selector", "metadata.name=settings", "-o", "jsonpath={.items[*].data.k}")
+	n.await(fmt.Sprintf(`^(two ?){%d}$`, namespaceCount), "get", "configmaps", "-A", "--field-selector",
+		"metadata.name=settings", "-o", "jsonpath={.items[*].data.k}")
 	if n.await(`base +True`, "get", "placement", "base"); n.leader() == first {
 		n.Error("the deleted pod still leads")
 	}
@@ -144,7 +146,8 @@ func upgrade(n *node) {
 	defer done.Store(true)
 	n.helm("upgrade", "tenure", chart, "--set", "podAnnotations.release=next", "--set", "metrics.dashboard.enabled=true", "--set", "neverExempt={User:gitops}")
 	n.kubectl("-n", "tenure-system", "wait", "--for=delete", "pod/"+first, "--timeout", patience.String())
-	n.await(`^next next$`, "-n", "tenure-system", "get", "pods", "-o", "jsonpath={range .items[*]}{.metadata.annotations.release}{.metadata.deletionTimestamp} {end}")
+	n.await(`^next next$`, "-n", "tenure-system", "get", "pods", "-o",
+		"jsonpath={range .items[*]}{.metadata.annotations.release}{.metadata.deletionTimestamp} {end}")
 	// Once the new leader has made this Ready, it has looked at every copy.
 	n.kubectl("patch", "placement", "base", "--type=merge", "-p", `{"spec": {"policy": {"compare": "Managed"}}}`)
 	if n.tenure("status", "placement/base", "--wait"); n.copies("metadata.resourceVersion") != versions {

@@ -86,9 +86,11 @@ func startNode(t testing.TB) *node {
 
 func (n *node) loadImages() {
 	planes := image.Spec{
-		Binary: harness.Binary("tenure-sandbox"), Programs: []string{"pause", "etcd", "kube-apiserver", "kube-controller-manager"}, Architecture: goruntime.GOARCH,
+		Binary: harness.Binary("tenure-sandbox"), Programs: []string{"pause", "etcd", "kube-apiserver", "kube-controller-manager"},
+		Architecture: goruntime.GOARCH,
 	}
-	for _, name := range []string{"pause:1", "etcd:3.7.0-0", "kube-apiserver:v1.37.2", "kube-controller-manager:v1.37.2", "kube-apiserver:v1.37.3", "kube-controller-manager:v1.37.3"} {
+	for _, name := range []string{"pause:1", "etcd:3.7.0-0", "kube-apiserver:v1.37.2", "kube-controller-manager:v1.37.2",
+		"kube-apiserver:v1.37.3", "kube-controller-manager:v1.37.3"} {
 		planes.References = append(planes.References, repository+"/"+name)
 	}
 	archive := filepath.Join(n.dir, "planes.tar")
@@ -187,5 +189,6 @@ func (n *node) install() string {
 func (n *node) offerVolume(name string) {
 	folder := "/var/lib/volumes/" + name
 	n.must(errors.Join(os.MkdirAll(folder, 0o755), os.Chmod(folder, 0o777)))
-	n.apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s}, spec: {capacity: {storage: 4Gi}, accessModes: [ReadWriteOnce], hostPath: {path: %s}}}`, name, folder))
+	n.apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s}, spec: {capacity: {storage: `+
+		`4Gi}, accessModes: [ReadWriteOnce], hostPath: {path: %s}}}`, name, folder))
 }

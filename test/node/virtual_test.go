@@ -11,7 +11,8 @@ import (
 )
 
 func clusterVersion(release, more string) string {
-	return fmt.Sprintf(`{apiVersion: tenure.dev/v1alpha1, kind: ClusterVersion, metadata: {name: v1-37}, spec: {kubernetesVersion: %s, imageRepository: %s, %s}}`, release, repository, more)
+	return fmt.Sprintf(`{apiVersion: tenure.dev/v1alpha1, kind: ClusterVersion, metadata: {name: v1-37}, spec: `+
+		`{kubernetesVersion: %s, imageRepository: %s, %s}}`, release, repository, more)
 }
 
 const virtualCluster = `{apiVersion: tenure.dev/v1alpha1, kind: VirtualCluster, metadata: {name: dev, namespace: default}, spec: {clusterVersionName: v1-37}}`

@@ -14,7 +14,8 @@ func TestTheSameProgramGivesTheSameBytes(t *testing.T) {
 	build := func(content string, mode fs.FileMode) []byte {
 		dir := t.TempDir()
 		spec := Spec{Binary: filepath.Join(dir, "program"), Programs: []string{"a", "b"}, References: []string{"localhost/a:1"}, Architecture: "amd64"}
-		written := errors.Join(os.WriteFile(spec.Binary, []byte(content), mode), os.Chtimes(spec.Binary, time.Time{}, time.Unix(int64(mode), 0)), spec.Write(filepath.Join(dir, "image")))
+		written := errors.Join(os.WriteFile(spec.Binary, []byte(content), mode),
+			os.Chtimes(spec.Binary, time.Time{}, time.Unix(int64(mode), 0)), spec.Write(filepath.Join(dir, "image")))
 		archive, err := os.ReadFile(filepath.Join(dir, "image"))
 		if err := errors.Join(written, err); err != nil {
 			t.Fatal(err)

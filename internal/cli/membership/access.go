@@ -39,7 +39,8 @@ func grantAccess(ctx context.Context, member *client.Connection, name string) (s
 	}
 	// The binding owns the rest, so the account can remove all of its own access with one request.
 	owner := metaapply.OwnerReference().WithAPIVersion(rbacv1.SchemeGroupVersion.String()).WithKind("ClusterRoleBinding").WithName(name).WithUID(binding.UID)
-	account, err := core.ServiceAccounts(namespace).Apply(ctx, coreapply.ServiceAccount(name, namespace).WithOwnerReferences(owner).WithAutomountServiceAccountToken(false), options)
+	account, err := core.ServiceAccounts(namespace).Apply(ctx,
+		coreapply.ServiceAccount(name, namespace).WithOwnerReferences(owner).WithAutomountServiceAccountToken(false), options)
 	if err != nil {
 		return "", err
 	}

@@ -65,7 +65,8 @@ func Forget(ctx context.Context, hub ctrlclient.Client, connection *client.Conne
 	if err != nil || secret.Labels[joinedLabel] != member.Name {
 		return err
 	}
-	return errors.Join(ctrlclient.IgnoreNotFound(revokeAccess(ctx, connection, accountName(hubID))), hub.Delete(ctx, secret, ctrlclient.Preconditions{UID: &secret.UID}))
+	return errors.Join(ctrlclient.IgnoreNotFound(revokeAccess(ctx, connection, accountName(hubID))),
+		hub.Delete(ctx, secret, ctrlclient.Preconditions{UID: &secret.UID}))
 }
 
 // connectAsStored uses a kubeconfig that Join made, which runs no plugin.

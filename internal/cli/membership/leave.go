@@ -54,7 +54,8 @@ func Leave(ctx context.Context, hub ctrlclient.WithWatch, name string) ([]string
 	case errors.Is(err, errStillJoined):
 		report = append(report, "The hub's account there stays, as the cluster is a member under another name.")
 	default:
-		report = append(report, "The hub's account there is still a cluster admin. To remove it and its token, run there: kubectl delete clusterrolebinding "+account)
+		report = append(report, "The hub's account there is still a cluster admin. To remove it and its token, run there: "+
+			"kubectl delete clusterrolebinding "+account)
 	}
 	return report, ctrlclient.IgnoreNotFound(hub.Delete(ctx, secret, ctrlclient.Preconditions{UID: &secret.UID}))
 }

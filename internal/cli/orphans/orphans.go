@@ -95,7 +95,8 @@ func Find(ctx context.Context, hub *client.Connection, options Options) (*Found,
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			found.add(name, finder, slices.DeleteFunc(holdings, func(h search.Holding) bool { return options.Namespace != "" && h.Namespace != options.Namespace }), err)
+			found.add(name, finder, slices.DeleteFunc(holdings,
+				func(h search.Holding) bool { return options.Namespace != "" && h.Namespace != options.Namespace }), err)
 			return nil
 		})
 	}
@@ -123,7 +124,8 @@ func (f *Found) add(cluster string, finder *search.Search, holdings []search.Hol
 	for _, h := range holdings {
 		// The guard, and what tenants share, have no resource.
 		if name := marks.ParseOwner(h.Owner); !h.IsOf(name) || name.Kind != marks.GuardKind && name.Kind != marks.TenancyKind {
-			f.Orphans = append(f.Orphans, Orphan{Cluster: cluster, Group: h.Group, Kind: h.Kind, Namespace: h.Namespace, Name: h.Name, Owner: h.Owner, holding: h, finder: finder})
+			f.Orphans = append(f.Orphans,
+				Orphan{Cluster: cluster, Group: h.Group, Kind: h.Kind, Namespace: h.Namespace, Name: h.Name, Owner: h.Owner, holding: h, finder: finder})
 		}
 	}
 }

@@ -29,7 +29,8 @@ import (
 
 // load puts the documents over the hub's own resources, and picks the owners to plan.
 func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Document) error {
-	r.state, r.hub.Assumed = &snapshot{objects: map[reflect.Type]map[ctrlclient.ObjectKey]ctrlclient.Object{}, indexes: map[index]ctrlclient.IndexerFunc{}}, map[model.Key]*unstructured.Unstructured{}
+	r.state, r.hub.Assumed = &snapshot{objects: map[reflect.Type]map[ctrlclient.ObjectKey]ctrlclient.Object{},
+		indexes: map[index]ctrlclient.IndexerFunc{}}, map[model.Key]*unstructured.Unstructured{}
 	if isHub {
 		if err := r.readHub(ctx); err != nil {
 			return err
@@ -43,7 +44,8 @@ func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Docume
 		}
 		kind, known := catalog.Find(document.GetKind())
 		if !known || document.GroupVersionKind() != v1alpha1.GroupVersion.WithKind(kind.Kind) {
-			return fmt.Errorf("%s: Tenure has no such kind in %s; kubectl api-resources --api-group %s lists them", document.Subject(), document.GetAPIVersion(), v1alpha1.Group)
+			return fmt.Errorf("%s: Tenure has no such kind in %s; kubectl api-resources --api-group %s lists them",
+				document.Subject(), document.GetAPIVersion(), v1alpha1.Group)
 		}
 		if document.SetNamespace(cmp.Or(document.GetNamespace(), r.Namespace)); !kind.Namespaced {
 			document.SetNamespace("")
@@ -57,7 +59,8 @@ func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Docume
 		return errors.New("the files hold none of Tenure's kinds; for plain objects, use kubectl diff")
 	}
 	if plain := len(documents) - len(own); plain > 0 {
-		r.note("Objects of other kinds are not planned, and the files have %d. Namespaces, named sources and a Bundle's chunks among them count as applied.", plain)
+		r.note("Objects of other kinds are not planned, and the files have %d. Namespaces, "+
+			"named sources and a Bundle's chunks among them count as applied.", plain)
 	}
 	r.chooseUsers(own)
 	chooseSuccessors[*v1alpha1.Placement](r, "Placement")

@@ -62,7 +62,8 @@ func (r *Result) Print(out *terminal.Printer) {
 			owner = g.Owner
 			out.Line("", terminal.Bold, owner)
 		}
-		out.Line("  ", signs[g.Action].style, strings.TrimSpace(fmt.Sprint(signs[g.Action].sign, " ", g.Action, " ", words.Subject(g.Kind, g.Namespace, g.Name, g.Cluster))))
+		out.Line("  ", signs[g.Action].style,
+			strings.TrimSpace(fmt.Sprint(signs[g.Action].sign, " ", g.Action, " ", words.Subject(g.Kind, g.Namespace, g.Name, g.Cluster))))
 		if g.Message != "" {
 			out.Line("      ", terminal.Plain, strings.TrimPrefix(string(g.Reason)+": "+g.Message, ": "))
 		} else if g.Action == Update && len(g.Diffs) == 0 {

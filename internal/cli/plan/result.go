@@ -69,7 +69,8 @@ func (r *run) collect(outcomes []outcome) {
 		}
 		holdRemovals(changes, o.plan.MaxRemovals())
 		for _, change := range changes {
-			object := fmt.Sprint(change.Cluster, " ", schema.FromAPIVersionAndKind(change.APIVersion, change.Kind).GroupKind(), " ", change.Namespace, "/", change.Name)
+			object := fmt.Sprint(change.Cluster, " ", schema.FromAPIVersionAndKind(change.APIVersion, change.Kind).GroupKind(),
+				" ", change.Namespace, "/", change.Name)
 			if first, taken := takers[object]; taken && (change.Verb == model.Create || change.Verb == model.Adopt) {
 				change.Verb, change.Reason, change.Diffs = model.Flag, v1alpha1.ReasonOwnedByAnother, nil
 				change.Message = fmt.Sprintf("%s would have it too, and only the first to be applied gets it. Take it out of one of the two.", first)
@@ -109,7 +110,8 @@ func holdRemovals(changes []model.Change, limit *int32) {
 	for i, change := range changes {
 		if change.Gated && limit != nil && total > int(*limit) {
 			changes[i].Verb, changes[i].Reason = model.Flag, v1alpha1.ReasonRemovalBlocked
-			changes[i].Message = fmt.Sprintf("It is one of %d objects to delete, and policy.maxRemovals is %d, so it would wait for tenure approve.", total, *limit)
+			changes[i].Message = fmt.Sprintf("It is one of %d objects to delete, and policy.maxRemovals is %d, so it would wait for tenure approve.",
+				total, *limit)
 		}
 	}
 }

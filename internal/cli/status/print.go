@@ -43,7 +43,8 @@ func (all *Overview) Print(out *terminal.Printer) {
 	}
 	if len(all.Members) > 0 {
 		out.Line("", terminal.Plain, "")
-		table(all.Members, []string{"MEMBER", "STATE", "MESSAGE"}, func(o Owner) []string { return []string{o.Name, o.Reason, words.Cut(o.Message, messageWidth)} })
+		table(all.Members, []string{"MEMBER", "STATE", "MESSAGE"},
+			func(o Owner) []string { return []string{o.Name, o.Reason, words.Cut(o.Message, messageWidth)} })
 	}
 	if len(all.Unreadable) > 0 {
 		out.Line("", terminal.Faint, "You may not list "+strings.Join(all.Unreadable, ", ")+". For a namespace of your own, give -n.")
@@ -78,7 +79,8 @@ func (o Owner) Print(out *terminal.Printer) {
 		branches = append(branches, branch{text: o.Message})
 	}
 	if rollout := o.Status.Rollout; rollout != nil {
-		branches = append(branches, branch{text: "rollout of revision " + rollout.Revision, below: func(indent string) { printBranches(out, indent, stages(rollout)) }})
+		branches = append(branches,
+			branch{text: "rollout of revision " + rollout.Revision, below: func(indent string) { printBranches(out, indent, stages(rollout)) }})
 	}
 	for _, approval := range o.Status.Approvals {
 		command := strings.TrimSuffix(fmt.Sprintf("tenure approve %s --id %s -n %s", o.Reference(), approval.ID, o.Namespace), " -n ")
@@ -93,7 +95,8 @@ func (o Owner) Print(out *terminal.Printer) {
 		branches = append(branches, branch{terminal.Bold, text, func(indent string) { printBranches(out, indent, o.problems(out, cluster.Name)) }})
 	}
 	if unlisted := int(summary.Problems) - len(o.Status.Problems); unlisted > 0 {
-		branches = append(branches, branch{style: terminal.Faint, text: fmt.Sprintf("and %d more that status has no room for; tenure plan lists them all", unlisted)})
+		branches = append(branches,
+			branch{style: terminal.Faint, text: fmt.Sprintf("and %d more that status has no room for; tenure plan lists them all", unlisted)})
 	}
 	printBranches(out, "", branches)
 }
@@ -101,7 +104,9 @@ func (o Owner) Print(out *terminal.Printer) {
 func stages(rollout *v1alpha1.RolloutStatus) (branches []branch) {
 	for _, stage := range rollout.Stages {
 		if stage.Clusters > 0 || stage.Name != v1alpha1.LastStage {
-			branches = append(branches, branch{text: strings.TrimSpace(fmt.Sprintf("%s (%s): %s %s", stage.Name, words.Count(int(stage.Clusters), "cluster"), stage.State, stage.Message))})
+			branches = append(branches,
+				branch{text: strings.TrimSpace(fmt.Sprintf("%s (%s): %s %s", stage.Name, words.Count(int(stage.Clusters), "cluster"),
+					stage.State, stage.Message))})
 		}
 	}
 	return branches

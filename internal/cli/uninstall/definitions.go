@@ -31,7 +31,8 @@ func RemoveDefinitions(ctx context.Context, hub *client.Connection) error {
 		for _, kind := range batch {
 			group.Go(func() error {
 				name := kind.Resource().GroupResource().String()
-				if err := errors.Join(dropFinalizers(ctx, hub, kind), ctrlclient.IgnoreNotFound(definitions.Delete(ctx, name, metav1.DeleteOptions{}))); err != nil {
+				if err := errors.Join(dropFinalizers(ctx, hub, kind),
+					ctrlclient.IgnoreNotFound(definitions.Delete(ctx, name, metav1.DeleteOptions{}))); err != nil {
 					return err
 				}
 				if wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
@@ -58,8 +59,11 @@ func dropFinalizers(ctx context.Context, hub *client.Connection, kind catalog.Ki
 	}
 	for _, object := range list.Items {
 		if i := slices.Index(object.Finalizers, v1alpha1.Finalizer); i >= 0 {
-			patch := fmt.Appendf(nil, `[{"op": "test", "path": "/metadata/finalizers/%d", "value": %q}, {"op": "remove", "path": "/metadata/finalizers/%[1]d"}]`, i, v1alpha1.Finalizer)
-			if _, err := objects.Namespace(object.Namespace).Patch(ctx, object.Name, types.JSONPatchType, patch, metav1.PatchOptions{}); ctrlclient.IgnoreNotFound(err) != nil {
+			patch := fmt.Appendf(nil,
+				`[{"op": "test", "path": "/metadata/finalizers/%d", "value": %q}, {"op": "remove", "path": `+
+					`"/metadata/finalizers/%[1]d"}]`, i, v1alpha1.Finalizer)
+			if _, err := objects.Namespace(object.Namespace).Patch(ctx, object.Name, types.JSONPatchType, patch,
+				metav1.PatchOptions{}); ctrlclient.IgnoreNotFound(err) != nil {
 				return err
 			}
 		}

@@ -24,7 +24,8 @@ func (r *Report) Print(out *terminal.Printer) {
 		protection += fmt.Sprintf("; unlocked until %s by %s: %s", r.Unlock.Until, r.Unlock.By, r.Unlock.Reason)
 	}
 	out.Line("", terminal.Bold, r.Object)
-	out.Table("  ", [][]string{{"owner", owner}, {"guard", protection}, {"locks", cmp.Or(strings.Join(r.Locks, ", "), "none")}}, func(int) terminal.Style { return terminal.Plain })
+	out.Table("  ", [][]string{{"owner", owner}, {"guard", protection}, {"locks", cmp.Or(strings.Join(r.Locks, ", "), "none")}},
+		func(int) terminal.Style { return terminal.Plain })
 	out.Line("", terminal.Plain, "")
 	rows, styles := [][]string{{"FIELD", "SET BY", "MAY YOU CHANGE IT?"}}, []terminal.Style{terminal.Bold}
 	for _, field := range append(r.Fields, Field{Path: "(add a label)", Change: r.AddLabel}, Field{Path: "(delete the object)", Change: r.Delete}) {

@@ -114,7 +114,8 @@ func listedLocks(ctx context.Context, cluster *client.Connection, object *unstru
 	for _, lock := range locks.Items {
 		match := lock.Spec.Match
 		targets, err := render.ClusterTargets(lock.Spec.Clusters)
-		if err == nil && targets.MatchesCluster(model.Target{Name: v1alpha1.Hub}) && selects(match.NamespaceSelector, namespace.Labels) && selects(match.ObjectSelector, object.GetLabels()) &&
+		if err == nil && targets.MatchesCluster(model.Target{Name: v1alpha1.Hub}) &&
+			selects(match.NamespaceSelector, namespace.Labels) && selects(match.ObjectSelector, object.GetLabels()) &&
 			schema.FromAPIVersionAndKind(match.APIVersion, match.Kind).GroupKind() == object.GroupVersionKind().GroupKind() {
 			names.Insert("FieldLock/" + lock.Name)
 		}

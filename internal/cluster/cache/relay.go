@@ -30,16 +30,18 @@ type relay struct {
 // ListWatch follows the objects of a kind that the selectors of picked match, for an informer. Decode turns each object into one of the informer's type.
 func ListWatch(c *client.Connection, resource schema.GroupVersionResource, picked metav1.ListOptions, decode func([]byte) runtime.Object) cache.ListerWatcher {
 	objects := c.Resource(resource)
-	s := &stream{connection: c, resource: resource.Resource, ofOwners: true, start: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		options.LabelSelector, options.FieldSelector = picked.LabelSelector, picked.FieldSelector
-		return objects.Watch(ctx, options, func(object *client.Encoded) runtime.Object { return decode(object.JSON) })
-	}}
+	s := &stream{connection: c, resource: resource.Resource, ofOwners: true,
+		start: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector, options.FieldSelector = picked.LabelSelector, picked.FieldSelector
+			return objects.Watch(ctx, options, func(object *client.Encoded) runtime.Object { return decode(object.JSON) })
+		}}
 	r := &relay{listed: make(chan []runtime.Object, 1), events: make(chan watch.Event), source: &cache.ListWatch{
 		WatchFuncWithContext: s.watch,
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.LabelSelector, options.FieldSelector = picked.LabelSelector, picked.FieldSelector
 			s.listing(&options)
-			return listPage(ctx, objects.List, options, func(object runtime.Object) (runtime.Object, error) { return decode(object.(*client.Encoded).JSON), nil })
+			return listPage(ctx, objects.List, options,
+				func(object runtime.Object) (runtime.Object, error) { return decode(object.(*client.Encoded).JSON), nil })
 		},
 	}}
 	return cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{

@@ -155,7 +155,8 @@ func (s *stream) untilListed(from watch.Interface) watch.Interface {
 }
 
 // listPage converts one page at a time, so that a long list is never held as it came.
-func listPage(ctx context.Context, list cache.ListWithContextFunc, options metav1.ListOptions, convert func(runtime.Object) (runtime.Object, error)) (runtime.Object, error) {
+func listPage(ctx context.Context, list cache.ListWithContextFunc, options metav1.ListOptions,
+	convert func(runtime.Object) (runtime.Object, error)) (runtime.Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	page, err := list(ctx, options)

@@ -57,7 +57,8 @@ func (c *Connection) Read(ctx context.Context, resource schema.GroupVersionResou
 }
 
 // MergePatch changes an object, or a subresource of it, and decodes the reply into any type.
-func (c *Connection) MergePatch(ctx context.Context, resource schema.GroupVersionResource, object metav1.Object, patch []byte, into any, subresource ...string) error {
+func (c *Connection) MergePatch(ctx context.Context, resource schema.GroupVersionResource, object metav1.Object,
+	patch []byte, into any, subresource ...string) error {
 	request := c.Resource(resource).Request(http.MethodPatch, object.GetNamespace(), object.GetName(), &metav1.PatchOptions{})
 	return decodeResult(request.SubResource(subresource...).SetHeader("Content-Type", string(types.MergePatchType)).Body(patch).Do(ctx), into)
 }

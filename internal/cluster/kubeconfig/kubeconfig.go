@@ -48,7 +48,8 @@ func Parse(content []byte, context string) (*clientapi.Config, error) {
 	if server, err := url.Parse(cluster.Server); err != nil || server.User != nil || server.Host == "" || server.RawQuery != "" {
 		return nil, errors.New("its server is not a plain address such as https://host:6443")
 	}
-	if proxy, err := url.Parse(cluster.ProxyURL); cluster.ProxyURL != "" && (err != nil || !slices.Contains([]string{"http", "https", "socks5"}, proxy.Scheme)) {
+	if proxy, err := url.Parse(cluster.ProxyURL); cluster.ProxyURL != "" &&
+		(err != nil || !slices.Contains([]string{"http", "https", "socks5"}, proxy.Scheme)) {
 		return nil, errors.New("its proxy-url is not an http, https or socks5 address")
 	}
 	return config, nil

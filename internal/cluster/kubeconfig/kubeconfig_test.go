@@ -18,8 +18,9 @@ const server = `server: "https://127.0.0.1:1"`
 func TestVetAcceptsFilesAsPeopleSaveThem(t *testing.T) {
 	clean := config(server, "token: "+token)
 	for name, content := range map[string]string{
-		"clean": clean, "CRLF and a byte-order mark": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "a leading comment and marker": "# mine\n---\n" + clean,
-		"an unused user with a file": strings.Replace(clean, "users: [", "users: [{name: other, user: {tokenFile: x}}, ", 1),
+		"clean": clean, "CRLF and a byte-order mark": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"a leading comment and marker": "# mine\n---\n" + clean,
+		"an unused user with a file":   strings.Replace(clean, "users: [", "users: [{name: other, user: {tokenFile: x}}, ", 1),
 	} {
 		if client, err := Vet([]byte(content), nil); err != nil || client.BearerToken != token {
 			t.Errorf("%s: %v", name, err)

@@ -105,7 +105,8 @@ func Empty[T ctrlclient.Object](like T) T {
 }
 
 // ChangeFinalizer adds or removes Tenure's finalizer, with one of controllerutil's functions.
-func ChangeFinalizer[T ctrlclient.Object](ctx context.Context, hub *client.Connection, resource string, object T, change func(ctrlclient.Object, string) bool) (T, error) {
+func ChangeFinalizer[T ctrlclient.Object](ctx context.Context, hub *client.Connection, resource string,
+	object T, change func(ctrlclient.Object, string) bool) (T, error) {
 	finalizers := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Finalizers: slices.Clone(object.GetFinalizers())}}
 	if !change(finalizers, v1alpha1.Finalizer) {
 		return object, nil

@@ -101,7 +101,8 @@ func (f *fetcher) objects(ctx context.Context, bundle *v1alpha1.Bundle, hub *cli
 	}
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil, model.Faultf(v1alpha1.ReasonSourceMissing, "In %s, %v. Apply all of the import's output, and any pull secret.", v1alpha1.SystemNamespace, err)
+		return nil, model.Faultf(v1alpha1.ReasonSourceMissing, "In %s, %v. Apply all of the import's output, and any pull secret.",
+			v1alpha1.SystemNamespace, err)
 	case err != nil && !errors.Is(err, archive.ErrMismatch):
 		return nil, model.Faultf(v1alpha1.ReasonUnreachable, "Cannot read spec.source: %v.", err)
 	}
@@ -131,7 +132,8 @@ func download(ctx context.Context, source v1alpha1.BundleSource, hub *client.Con
 	switch {
 	case source.Chunks != nil:
 		return archive.Join(source, func(name string) (*corev1.ConfigMap, error) {
-			if assumed := hub.Assumed[model.Key{GroupKind: schema.GroupKind{Kind: "ConfigMap"}, Namespace: v1alpha1.SystemNamespace, Name: name}]; assumed != nil {
+			if assumed := hub.Assumed[model.Key{GroupKind: schema.GroupKind{Kind: "ConfigMap"}, Namespace: v1alpha1.SystemNamespace,
+				Name: name}]; assumed != nil {
 				chunk := &corev1.ConfigMap{}
 				return chunk, runtime.DefaultUnstructuredConverter.FromUnstructured(assumed.Object, chunk)
 			}

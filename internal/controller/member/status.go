@@ -33,7 +33,8 @@ func (r *Reconciler) publish(ctx context.Context, cluster *v1alpha1.MemberCluste
 	if fault := state.fault; fault != nil {
 		setCondition(cluster, v1alpha1.ConditionReady, metav1.ConditionFalse, string(fault.Reason), fault.Message)
 		setCondition(cluster, v1alpha1.ConditionReachable, metav1.ConditionFalse, string(fault.Reason), fault.Message)
-		setCondition(cluster, v1alpha1.ConditionGuardInForce, metav1.ConditionUnknown, "Unknown", "The member cannot be asked. Its guard does not depend on the hub.")
+		setCondition(cluster, v1alpha1.ConditionGuardInForce, metav1.ConditionUnknown, "Unknown",
+			"The member cannot be asked. Its guard does not depend on the hub.")
 	} else {
 		cluster.Status.ClusterID, cluster.Status.KubernetesVersion = string(state.identity.ID), state.identity.Version
 		cluster.Status.AdmissionPolicyAPIs = state.admissionAPIs
@@ -51,7 +52,8 @@ func setGuardCondition(cluster *v1alpha1.MemberCluster, guard keeper.State) {
 	case guard.InForce:
 		setCondition(cluster, v1alpha1.ConditionGuardInForce, metav1.ConditionTrue, "InForce", "")
 	case guard.NotNeeded:
-		setCondition(cluster, v1alpha1.ConditionGuardInForce, metav1.ConditionFalse, "NotNeeded", "Nothing is placed here. The guard is installed before the first object.")
+		setCondition(cluster, v1alpha1.ConditionGuardInForce, metav1.ConditionFalse, "NotNeeded",
+			"Nothing is placed here. The guard is installed before the first object.")
 	}
 }
 

@@ -44,5 +44,6 @@ func (r *Reconciler[T]) writeWhatFits(ctx context.Context, t *tracked[T], status
 
 // isTooLarge knows the words of etcd and of its client, which a server passes on as internal errors.
 func isTooLarge(err error) bool {
-	return err != nil && (apierrors.IsRequestEntityTooLargeError(err) || strings.Contains(err.Error(), "request is too large") || strings.Contains(err.Error(), "larger than max"))
+	return err != nil && (apierrors.IsRequestEntityTooLargeError(err) || strings.Contains(err.Error(),
+		"request is too large") || strings.Contains(err.Error(), "larger than max"))
 }

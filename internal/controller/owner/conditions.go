@@ -23,7 +23,8 @@ const (
 )
 
 // transient problems end without anyone editing the owner, so they do not stall it.
-var transient = []v1alpha1.Reason{v1alpha1.ReasonUnreachable, v1alpha1.ReasonSourceMissing, v1alpha1.ReasonUnsupported, v1alpha1.ReasonUnlocked, v1alpha1.ReasonFailing}
+var transient = []v1alpha1.Reason{v1alpha1.ReasonUnreachable, v1alpha1.ReasonSourceMissing,
+	v1alpha1.ReasonUnsupported, v1alpha1.ReasonUnlocked, v1alpha1.ReasonFailing}
 
 // verdict is a condition's reason and message; nil is a condition with nothing to say.
 type verdict struct{ reason, message string }
@@ -37,7 +38,8 @@ func setConditions(status *v1alpha1.OwnerStatus, work progress) {
 	}
 	switch {
 	// The problems of a held stage may be what the change is about to mend.
-	case reconciling != nil && reconciling.reason == reasonAwaitingApproval && !slices.ContainsFunc(status.Approvals, func(a v1alpha1.Approval) bool { return a.Removals > 0 }):
+	case reconciling != nil && reconciling.reason == reasonAwaitingApproval && !slices.ContainsFunc(status.Approvals,
+		func(a v1alpha1.Approval) bool { return a.Removals > 0 }):
 		stalled = nil
 	case stalled != nil:
 		reconciling = nil
@@ -89,7 +91,8 @@ func progressVerdict(status *v1alpha1.OwnerStatus, work progress) *verdict {
 	case stage != nil && stage.State == v1alpha1.StageAwaitingApproval:
 		v = &verdict{reasonAwaitingApproval, fmt.Sprintf("Stage %s waits for: %s", stage.Name, work.approveCommand)}
 	case stage != nil:
-		v = &verdict{reasonRollingOut, strings.TrimSuffix(fmt.Sprintf("Stage %s is %s: %s", stage.Name, strings.ToLower(string(stage.State)), stage.Message), ": ") + "."}
+		v = &verdict{reasonRollingOut,
+			strings.TrimSuffix(fmt.Sprintf("Stage %s is %s: %s", stage.Name, strings.ToLower(string(stage.State)), stage.Message), ": ") + "."}
 	case !work.busy && !work.waiting:
 		return nil
 	}

@@ -70,7 +70,8 @@ func (r *Reconciler[T]) announceStages(owner T, before, after *v1alpha1.RolloutS
 		return
 	}
 	for _, stage := range after.Stages {
-		had := before != nil && slices.ContainsFunc(before.Stages, func(was v1alpha1.StageStatus) bool { return was.Name == stage.Name && was.Revision == stage.Revision })
+		had := before != nil && slices.ContainsFunc(before.Stages,
+			func(was v1alpha1.StageStatus) bool { return was.Name == stage.Name && was.Revision == stage.Revision })
 		if !had && stage.Revision == after.Revision && stage.Clusters > 0 {
 			r.event(owner, corev1.EventTypeNormal, "StageEntered", stage.Name, fmt.Sprintf("Revision %s entered stage %s", stage.Revision, stage.Name))
 		}

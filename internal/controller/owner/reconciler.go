@@ -160,7 +160,8 @@ func (r *Reconciler[T]) catchUp(ctx context.Context, t *tracked[T], cached T) bo
 	case stored.IsOlder(version, t.latest.GetResourceVersion()):
 		// Nearly always, the cache has yet to hear of the last write.
 		live := r.kind.New()
-		return !t.conflicted || stored.Get(ctx, r.host.Hub.Connection, r.kind.Resource, t.request.NamespacedName, live) != nil || !stored.Rewound(t.latest, live)
+		return !t.conflicted || stored.Get(ctx, r.host.Hub.Connection, r.kind.Resource, t.request.NamespacedName,
+			live) != nil || !stored.Rewound(t.latest, live)
 	case stored.Rewound(t.latest, cached):
 		return false
 	}

@@ -13,7 +13,8 @@ import (
 )
 
 // publish writes the status and the Events that the reports call for.
-func (r *Reconciler[T]) publish(ctx context.Context, t *tracked[T], plan *Plan, intent *v1alpha1.OwnerStatus, reports Reports, removal *v1alpha1.Approval) error {
+func (r *Reconciler[T]) publish(ctx context.Context, t *tracked[T], plan *Plan, intent *v1alpha1.OwnerStatus,
+	reports Reports, removal *v1alpha1.Approval) error {
 	previous := t.latest.OwnerStatus()
 	if t.summaries == nil {
 		t.summaries = listedSummaries(previous)

@@ -36,7 +36,8 @@ func listedSummaries(status *v1alpha1.OwnerStatus) map[string]v1alpha1.Summary {
 }
 
 // summarise adds the reports up. Known has what each cluster last counted, and is brought up to date.
-func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports Reports, known map[string]v1alpha1.Summary, now metav1.Time) (*v1alpha1.OwnerStatus, progress) {
+func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports Reports, known map[string]v1alpha1.Summary,
+	now metav1.Time) (*v1alpha1.OwnerStatus, progress) {
 	status := &v1alpha1.OwnerStatus{
 		Conditions: slices.Clone(previous.Conditions), Rollout: previous.Rollout, ReplacedBy: previous.ReplacedBy,
 		Problems: slices.Clone(plan.Problems), Summary: &v1alpha1.Summary{Problems: int32(len(plan.Problems))},
@@ -68,7 +69,8 @@ func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports Reports, know
 		status.Problems = append(status.Problems, listed...)
 		work.add(report)
 	}
-	status.Inventory, status.Clusters, status.Problems = remaining.stored(), firstClusters(status.Clusters), firstProblems(status.Problems, previous.Problems, now)
+	status.Inventory, status.Clusters, status.Problems = remaining.stored(), firstClusters(status.Clusters), firstProblems(status.Problems,
+		previous.Problems, now)
 	return status, work
 }
 

@@ -109,7 +109,8 @@ func (p *Peers[T]) get(ctx context.Context, beside T, name string) (T, error) {
 
 func (p *Peers[T]) each(ctx context.Context, beside T, index, name string, visit func(T)) error {
 	list := p.newList()
-	if err := p.reader.List(ctx, list, ctrlclient.InNamespace(beside.GetNamespace()), ctrlclient.MatchingFields{index: name}, ctrlclient.UnsafeDisableDeepCopy); err != nil {
+	if err := p.reader.List(ctx, list, ctrlclient.InNamespace(beside.GetNamespace()), ctrlclient.MatchingFields{index: name},
+		ctrlclient.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {

@@ -63,7 +63,8 @@ func (s Sources) CopierOf(writer marks.Owner, key model.Key, labels map[string]s
 }
 
 func (s Sources) copiers(kind string, list ctrlclient.ObjectList, key model.Key, labels map[string]string) (copiers []marks.Owner, err error) {
-	if err := s.host.Reader.List(context.Background(), list, ctrlclient.MatchingFields{bySource: sourcePlace(key.GroupKind, key.Namespace)}, ctrlclient.UnsafeDisableDeepCopy); err != nil {
+	if err := s.host.Reader.List(context.Background(), list, ctrlclient.MatchingFields{bySource: sourcePlace(key.GroupKind, key.Namespace)},
+		ctrlclient.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	err = meta.EachListItem(list, func(item runtime.Object) error {

@@ -98,7 +98,9 @@ func (out *Outcome) enter(status *v1alpha1.StageStatus, stage Stage, in Input, o
 	// While earlier stages are only being looked at again, the question stands but no answer counts.
 	case stage.Manual && (open && in.Approved != approval || !open && wasAwaiting && out.allDone()):
 		status.State = v1alpha1.StageAwaitingApproval
-		out.Approval = &v1alpha1.Approval{ID: approval, Description: fmt.Sprintf("revision %s into stage %s (%s)", in.Revision, stage.Name, words.Count(stage.Clusters, "cluster"))}
+		out.Approval = &v1alpha1.Approval{
+			ID: approval, Description: fmt.Sprintf("revision %s into stage %s (%s)", in.Revision, stage.Name, words.Count(stage.Clusters, "cluster")),
+		}
 	case !open:
 		status.State = v1alpha1.StageWaiting
 	case stage.Clusters == 0:

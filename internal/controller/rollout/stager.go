@@ -238,7 +238,8 @@ func (s *Stager) load(ctx context.Context, r Request, a *Outline, stage v1alpha1
 		version, err = ReadRevision(stage.Revision, encoded)
 	}
 	if err != nil {
-		a.fail(v1alpha1.ReasonSourceMissing, "The revision %s of stage %s cannot be read: %v. Its clusters are left as they are until the rollout reaches them.",
+		a.fail(v1alpha1.ReasonSourceMissing,
+			"The revision %s of stage %s cannot be read: %v. Its clusters are left as they are until the rollout reaches them.",
 			stage.Revision, stage.Name, err)
 		return nil
 	}

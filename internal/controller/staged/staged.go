@@ -124,7 +124,8 @@ func (p *planner[T]) refresh(ctx context.Context, subject T, hub *engine.Engine)
 		// These say how to treat any revision, and take effect everywhere at once.
 		content.Suspend, content.Replaces, content.Policy.MaxRemovals = false, nil, nil
 		targets, _ := subject.Staging()
-		newest, err := rollout.NewRevision(hub.HashKey, placement.Input{Content: content, Targets: targets, Sources: found.Sources, Bundled: p.bundled(found.Bundled)})
+		newest, err := rollout.NewRevision(hub.HashKey,
+			placement.Input{Content: content, Targets: targets, Sources: found.Sources, Bundled: p.bundled(found.Bundled)})
 		if err != nil {
 			return found, err
 		}

@@ -82,7 +82,8 @@ func yieldedTo(all []*v1alpha1.Tenant, tenant *v1alpha1.Tenant, clusters fleet.C
 			continue
 		}
 		for _, other := range all {
-			if other.Name != tenant.Name && slices.Contains(other.Spec.Namespaces, v1alpha1.DNSLabel(problem.Name)) && tenancy.IsOn(other, clusters[problem.Cluster].Target) {
+			if other.Name != tenant.Name && slices.Contains(other.Spec.Namespaces, v1alpha1.DNSLabel(problem.Name)) &&
+				tenancy.IsOn(other, clusters[problem.Cluster].Target) {
 				yielded[tenancy.Place{Cluster: problem.Cluster, Namespace: problem.Name}] = other.Name
 			}
 		}

@@ -78,7 +78,9 @@ func (l *library) entry(subject *v1alpha1.Blueprint) *compiled {
 		known.from.ResourceVersion = subject.ResourceVersion
 		return known
 	}
-	entry, fault := &compiled{from: subject.DeepCopy(), Digest: model.Digest(nil, subject.Name, subject.Spec, stored.Unreadable(subject))}, stored.Fault(subject)
+	entry, fault := &compiled{
+		from: subject.DeepCopy(), Digest: model.Digest(nil, subject.Name, subject.Spec, stored.Unreadable(subject)),
+	}, stored.Fault(subject)
 	if fault == nil {
 		fault = contain.Do(entry.compile)
 	}

@@ -1,5 +1,4 @@
 // Package virtualcluster plans VirtualClusters.
 //
-// It may read their keys and pods on the hub, and ask their servers whether they are ready. It writes only through the
-// hub's engine.
+// It may read their keys, Deployments, Services and pods on the hub. It writes objects only through the hub's engine.
 package virtualcluster

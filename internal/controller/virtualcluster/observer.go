@@ -84,7 +84,8 @@ func (o *observer) begin(ctx context.Context, hub *engine.Engine, names controlp
 	}
 	o.stale.Store(true)
 	hub.Cache.Follow(o.name, "control plane", []cache.Interest{
-		{Kind: controlplane.DeploymentKind, Namespace: names.Namespace, Name: names.Deployment}, {Kind: controlplane.ServiceKind, Namespace: names.Namespace, Name: names.Service},
+		{Kind: controlplane.DeploymentKind, Namespace: names.Namespace, Name: names.Deployment},
+		{Kind: controlplane.ServiceKind, Namespace: names.Namespace, Name: names.Service},
 	}, func() {
 		o.stale.Store(true)
 		o.changed()

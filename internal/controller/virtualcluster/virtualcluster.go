@@ -124,12 +124,14 @@ func (p *planner) refresh(ctx context.Context, cluster *v1alpha1.VirtualCluster,
 	if now := time.Now(); !now.Before(p.credentials.RenewAt(subject)) {
 		renewed, err := p.credentials.Renewed(subject, now)
 		if err != nil {
-			return model.Faultf(v1alpha1.ReasonInvalid, "Its certificates cannot be renewed from the Secret %s/%s: %v.", names.Namespace, names.Credentials, err)
+			return model.Faultf(v1alpha1.ReasonInvalid, "Its certificates cannot be renewed from the Secret %s/%s: %v.",
+				names.Namespace, names.Credentials, err)
 		}
 		p.credentials = renewed
 	}
 	plane := &controlplane.Plane{
-		Subject: subject, Name: cluster.Name, Home: cluster.Namespace, HomeUID: p.homeUID, Version: release.Spec, Credentials: p.credentials, Endpoint: p.endpoint,
+		Subject: subject, Name: cluster.Name, Home: cluster.Namespace, HomeUID: p.homeUID, Version: release.Spec,
+		Credentials: p.credentials, Endpoint: p.endpoint,
 		AssignsUsers: p.assignsUsers,
 	}
 	if err := plane.CheckData(p.retained); err != nil {
@@ -151,7 +153,8 @@ func (p *planner) noSuchVersion(ctx context.Context, name string) error {
 	for _, release := range offered.Items {
 		names.Insert(release.Name)
 	}
-	return model.Faultf(v1alpha1.ReasonSourceMissing, "There is no ClusterVersion %s. Ask an admin for it, or make this cluster again with one that exists: %s.",
+	return model.Faultf(v1alpha1.ReasonSourceMissing,
+		"There is no ClusterVersion %s. Ask an admin for it, or make this cluster again with one that exists: %s.",
 		name, words.Cut(cmp.Or(strings.Join(sets.List(names), ", "), "none does"), v1alpha1.MaxValueLength))
 }
 

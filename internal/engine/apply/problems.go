@@ -67,10 +67,12 @@ func (j *job) explain(a *assessment, reason v1alpha1.Reason) string {
 		return fmt.Sprintf("It belongs to %s and was left as it is. Set policy.coOwnership to take it over anyway.", a.coOwner)
 	case a.IsSource:
 		return fmt.Sprintf("%s copies from it, and a source is never written. Leave it out with an override.", a.sourceOf)
-	case reason == v1alpha1.ReasonNotTakenOver && j.Policy.Takeover == v1alpha1.TakeoverNever && a.Policy.Takeover != v1alpha1.TakeoverNever && j.Policy.IfNotTakenOver == "":
+	case reason == v1alpha1.ReasonNotTakenOver && j.Policy.Takeover == v1alpha1.TakeoverNever &&
+		a.Policy.Takeover != v1alpha1.TakeoverNever && j.Policy.IfNotTakenOver == "":
 		return "This owner released it, and it differs from its manifest, so it was left as it is. Set policy.takeover to Always to take it back."
 	case reason == v1alpha1.ReasonNotTakenOver && j.Policy.Takeover == v1alpha1.TakeoverNever:
-		return "It exists and is not Tenure's, so it was left as it is. " + cmp.Or(j.Policy.IfNotTakenOver, "Set policy.takeover to IfNoDiff or Always to take it over.")
+		return "It exists and is not Tenure's, so it was left as it is. " + cmp.Or(j.Policy.IfNotTakenOver,
+			"Set policy.takeover to IfNoDiff or Always to take it over.")
 	case reason == v1alpha1.ReasonNotTakenOver:
 		return "It exists and differs, so it was left as it is. Make the two agree, or set policy.takeover to Always."
 	case a.Terminating:

@@ -57,7 +57,8 @@ func (j *job) explainFailure(err error) string {
 		return "The request failed and will be tried again: " + text
 	}
 	if strings.Contains(text, "status.storedVersions") {
-		return "The change drops a version in which objects may be stored, so it is not made. Migrate them, then take that version out of the CRD's status.storedVersions. " + text
+		return "The change drops a version in which objects may be stored, so it is not made. Migrate them, " +
+			"then take that version out of the CRD's status.storedVersions. " + text
 	}
 	return "The server refused it: " + text
 }

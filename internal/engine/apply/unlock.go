@@ -28,7 +28,8 @@ func (j *job) assessUnlock(a *assessment) {
 func (j *job) explainUnlock() string {
 	annotations := j.live.Annotations
 	return fmt.Sprintf("%s unlocked it until %s: %s. It is not repaired until then, or until tenure lock.",
-		words.Cut(annotations[marks.UnlockedBy], model.MaxNameLength), annotations[marks.UnlockedUntil], strings.TrimSuffix(words.Cut(annotations[marks.UnlockReason], model.MaxNameLength), "."))
+		words.Cut(annotations[marks.UnlockedBy],
+			model.MaxNameLength), annotations[marks.UnlockedUntil], strings.TrimSuffix(words.Cut(annotations[marks.UnlockReason], model.MaxNameLength), "."))
 }
 
 // lock first clears authoritative paths. While the object was open, a field there could be made to look like the server's.

@@ -58,7 +58,8 @@ func (at place) field(name string) place {
 
 func (at place) item(item any) place {
 	values := at.shape.KeyValues(item)
-	next := at.step(fieldpath.ItemStep(at.shape.Keys, values), keyElement(at.shape.Keys, values), func(c fieldpath.Cursor) fieldpath.Cursor { return c.Item(item) })
+	next := at.step(fieldpath.ItemStep(at.shape.Keys, values), keyElement(at.shape.Keys, values),
+		func(c fieldpath.Cursor) fieldpath.Cursor { return c.Item(item) })
 	next.shape = at.shape.Item()
 	return next
 }

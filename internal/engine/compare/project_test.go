@@ -47,16 +47,21 @@ func TestProject(t *testing.T) {
 		in                              Input
 		want, have, ours, result, diffs string
 	}{
-		"others' fields stay":    {want: "m: {a: 1}", have: "m: {a: 2, b: 2}", result: "m: {a: 1, b: 2}", diffs: "m.a"},
-		"atomic values go whole": {want: "atomic: {a: 1}, l: [1]", have: "atomic: {a: 1, b: 2}, l: [1, 2]", result: "atomic: {a: 1}, l: [1]", diffs: "atomic l"},
-		"sets add up":            {want: "set: [b]", have: "set: [a]", result: "set: [a, b]", diffs: "set"},
-		"items pair by key":      {want: "keyed: [{id: 1, a: 1}, {id: 3}]", have: "keyed: [{id: 2}, {id: 1, b: 2}]", result: "keyed: [{id: 2}, {id: 1, a: 1, b: 2}, {id: 3}]", diffs: "keyed[id=1].a keyed[id=3]"},
-		"order counts":           {want: "keyed: [{id: 1}, {id: 2}]", have: "keyed: [{id: 2}, {id: 1}]", result: "keyed: [{id: 1}, {id: 2}]", diffs: "keyed"},
-		"dropped fields go":      {want: "m: {a: 1}", have: "m: {a: 1, b: 2, c: 3}", ours: `"f:m": {"f:a": {}, "f:b": {}}`, result: "m: {a: 1, c: 3}", diffs: "m.b"},
-		"authoritative":          {in: Input{Authoritative: paths("m"), Ignore: paths("m.c")}, have: "m: {b: 2, c: 3}, o: 1", result: "m: {c: 3}, o: 1", diffs: "m.b"},
-		"full spares metadata":   {in: Input{Full: true, LeftToCluster: paths("ip")}, have: "metadata: {a: 1}, ip: 1, o: 1", result: "metadata: {a: 1}, ip: 1", diffs: "o"},
-		"unmanaged is trusted":   {in: Input{Full: true, TrustUnmanaged: true}, have: "o: 1", result: "o: 1"},
-		"ignored":                {in: Input{Ignore: paths("a", "b")}, want: "a: 1, b: 1", have: "a: 2", result: "a: 2"},
+		"others' fields stay": {want: "m: {a: 1}", have: "m: {a: 2, b: 2}", result: "m: {a: 1, b: 2}", diffs: "m.a"},
+		"atomic values go whole": {want: "atomic: {a: 1}, l: [1]", have: "atomic: {a: 1, b: 2}, l: [1, 2]",
+			result: "atomic: {a: 1}, l: [1]", diffs: "atomic l"},
+		"sets add up": {want: "set: [b]", have: "set: [a]", result: "set: [a, b]", diffs: "set"},
+		"items pair by key": {want: "keyed: [{id: 1, a: 1}, {id: 3}]", have: "keyed: [{id: 2}, {id: 1, b: 2}]",
+			result: "keyed: [{id: 2}, {id: 1, a: 1, b: 2}, {id: 3}]", diffs: "keyed[id=1].a keyed[id=3]"},
+		"order counts": {want: "keyed: [{id: 1}, {id: 2}]", have: "keyed: [{id: 2}, {id: 1}]", result: "keyed: [{id: 1}, {id: 2}]", diffs: "keyed"},
+		"dropped fields go": {want: "m: {a: 1}", have: "m: {a: 1, b: 2, c: 3}", ours: `"f:m": {"f:a": {}, "f:b": {}}`,
+			result: "m: {a: 1, c: 3}", diffs: "m.b"},
+		"authoritative": {in: Input{Authoritative: paths("m"), Ignore: paths("m.c")}, have: "m: {b: 2, c: 3}, o: 1",
+			result: "m: {c: 3}, o: 1", diffs: "m.b"},
+		"full spares metadata": {in: Input{Full: true, LeftToCluster: paths("ip")}, have: "metadata: {a: 1}, ip: 1, o: 1",
+			result: "metadata: {a: 1}, ip: 1", diffs: "o"},
+		"unmanaged is trusted": {in: Input{Full: true, TrustUnmanaged: true}, have: "o: 1", result: "o: 1"},
+		"ignored":              {in: Input{Ignore: paths("a", "b")}, want: "a: 1, b: 1", have: "a: 2", result: "a: 2"},
 	} {
 		c.in.Shape, c.in.Want, c.in.Have, c.in.Managers = testShape, parse(t, c.want), parse(t, c.have), ours(t, c.ours)
 		result, differences := Project(c.in)

@@ -134,7 +134,8 @@ func declaredUnchanged() (variables []variable, condition cel.Expr) {
 	parents, terms := cel.Code("dyn([[dyn(oldObject), dyn(object)]])"), make([]cel.Expr, declaredDepth)
 	for i := range declaredDepth {
 		level := cel.Int(i)
-		variables = append(variables, variable{fmt.Sprint("found", i), cel.Code(found, level, parents)}, variable{fmt.Sprint("level", i), cel.Code(judged, level)})
+		variables = append(variables, variable{fmt.Sprint("found", i), cel.Code(found, level, parents)},
+			variable{fmt.Sprint("level", i), cel.Code(judged, level)})
 		parents = cel.Code("variables.level$1", level)
 		terms[i] = cel.Code("(size(variables.declared) <= $1 || $2.all(e, size(e) != 1))", level, parents)
 	}

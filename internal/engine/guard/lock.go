@@ -38,7 +38,8 @@ func (s Settings) Lock(lock *v1alpha1.FieldLock, kind *shape.Kind) (Policy, erro
 		return Policy{}, err
 	}
 	if c.scaleFrozen && match.ObjectSelector != nil {
-		return Policy{}, fmt.Errorf("match.objectSelector: requests to scale carry no labels, so a lock on %s cannot have one; use namespaceSelector", kind.ReplicasPath)
+		return Policy{}, fmt.Errorf("match.objectSelector: requests to scale carry no labels, so a lock on %s cannot have one; use namespaceSelector",
+			kind.ReplicasPath)
 	}
 	if match.ObjectSelector != nil {
 		c.require(selects(match.ObjectSelector, newObject), cel.Text("the labels that put it under this lock"))

@@ -53,7 +53,8 @@ func (s Settings) forgedObjects() Policy {
 		return cel.Code("$1 == $2", metadataValue(oldObject, group, key), metadataValue(newObject, group, key))
 	}
 	// A namespaced owner must stay recognisable as one, or its tenant could keep the platform from outranking it.
-	wasSo := cel.Code(`oldObject != null && size($1) > 0 && $2 && (size(string($3).split("/")) < 3 || $4 && $5)`, entries(oldObject), same(labelsField, marks.OwnerLabel),
+	wasSo := cel.Code(`oldObject != null && size($1) > 0 && $2 && (size(string($3).split("/")) < 3 || $4 && $5)`,
+		entries(oldObject), same(labelsField, marks.OwnerLabel),
 		annotation(oldObject, marks.OwnerAnnotation), same(annotationsField, marks.OwnerAnnotation), same(annotationsField, marks.HubAnnotation))
 	return draft{
 		name:     s.policyName(s.ForgeryID()),

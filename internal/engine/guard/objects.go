@@ -25,7 +25,8 @@ const warning = `": Tenure will undo any change to what is declared there."`
 const advice = `". Change it there, or ask a cluster admin to unlock it." + (request.userInfo.username.startsWith("system:serviceaccount:") ?
   " To let this account write it, add {kind: ServiceAccount, namespace: " + request.userInfo.username.split(":")[2] +
     ", name: " + request.userInfo.username.split(":")[3] + "} to policy.exempt." :
-  request.?subResource.orValue("") == "status" ? " To let this user write it, add {kind: User, name: " + request.userInfo.username + "} to policy.exempt." : "")`
+  request.?subResource.orValue("") == "status" ? ` +
+	`" To let this user write it, add {kind: User, name: " + request.userInfo.username + "} to policy.exempt." : "")`
 
 // Policies returns what enforces a rule.
 func (s Settings) Policies(rule *Rule, members Members) []Policy {
@@ -58,7 +59,8 @@ func (s Settings) byLabel(rule *Rule) []Policy {
 			{"unlocked", cel.Code("$1 && (object == null || $2)", isUnlocked(oldObject), rule.marksUnchanged(true))},
 		},
 	}
-	harmless := cel.Any(actsFor(oldObject), isPreview, cel.Code("variables.unlocked || object != null && variables.marksUnchanged && variables.valuesUnchanged"))
+	harmless := cel.Any(actsFor(oldObject), isPreview,
+		cel.Code("variables.unlocked || object != null && variables.marksUnchanged && variables.valuesUnchanged"))
 	if rule.ReadsDeclared {
 		levels, unchanged := declaredUnchanged()
 		d.variables = slices.Concat(d.variables, levels, []variable{{"declaredUnchanged", unchanged}})

@@ -71,7 +71,8 @@ func (d draft) spec(onError admission.FailurePolicyType) admission.ValidatingAdm
 	spec := admission.ValidatingAdmissionPolicySpec{
 		FailurePolicy: &onError,
 		MatchConstraints: &admission.MatchResources{
-			ResourceRules: append([]admission.NamedRuleWithOperations{d.requests}, d.moreRequests...), ObjectSelector: cmp.Or(d.selector, &metav1.LabelSelector{}),
+			ResourceRules:     append([]admission.NamedRuleWithOperations{d.requests}, d.moreRequests...),
+			ObjectSelector:    cmp.Or(d.selector, &metav1.LabelSelector{}),
 			NamespaceSelector: cmp.Or(d.namespaces, &metav1.LabelSelector{}), MatchPolicy: new(admission.Equivalent),
 		},
 		Variables: variablesOf(d.variables),

@@ -27,7 +27,8 @@ func (s Settings) Blueprints() Policy {
 			holds:   cel.Code("object != null || dyn(oldObject).?status.?topologies.hasValue()"),
 			message: "this Blueprint may be in use" + notCounted,
 		}, {
-			holds:   cel.Code("object == null || oldObject == null || !dyn(oldObject).spec.?immutable.orValue(false) || dyn(object).spec == dyn(oldObject).spec"),
+			holds: cel.Code("object == null || oldObject == null || !dyn(oldObject).spec.?immutable.orValue(false) || " +
+				"dyn(object).spec == dyn(oldObject).spec"),
 			message: "this Blueprint is immutable. Save the new version under a new name, and change spec.blueprint in its Topologies.",
 		}},
 	}.denying()
@@ -87,7 +88,8 @@ func (s Settings) ShardLabels() Policy {
 		}},
 		probeLabels: map[string]string{v1alpha1.ShardLabel: "probe"},
 		validations: []validation{{
-			holds:   cel.Code(`request.?namespace.orValue("") == "" || oldObject != null && $1 == $2 || $3`, shardOf(oldObject), shardOf(newObject), s.isExempt(nil)),
+			holds: cel.Code(`request.?namespace.orValue("") == "" || oldObject != null && $1 == $2 || $3`,
+				shardOf(oldObject), shardOf(newObject), s.isExempt(nil)),
 			message: "only a cluster admin may change the label " + v1alpha1.ShardLabel + " here.",
 		}},
 	}.denying()

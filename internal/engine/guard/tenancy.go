@@ -52,8 +52,9 @@ var labellingProbe = model.Probe{Policy: LabellingPolicy, Name: "tenure-probe-te
 // outlast their removal as owners.
 func (s Settings) TenantBindings(tenants []*v1alpha1.Tenant) Policy {
 	return draft{
-		name:     namePrefix + "tenant-bindings",
-		requests: requests(schema.GroupVersionResource{Group: builtin.ClusterRole.Group, Version: "v1", Resource: "rolebindings"}, admission.Create, admission.Update),
+		name: namePrefix + "tenant-bindings",
+		requests: requests(schema.GroupVersionResource{Group: builtin.ClusterRole.Group, Version: "v1", Resource: "rolebindings"},
+			admission.Create, admission.Update),
 		namespaces: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 			{Key: v1alpha1.TenantLabel, Operator: metav1.LabelSelectorOpExists},
 		}},
@@ -86,7 +87,8 @@ func (s Settings) TenantPlacementAuthors() Policy {
 		validations: []validation{{
 			holds: cel.Code(`oldObject != null && dyn(oldObject).spec == dyn(object).spec ||
   authorizer.group("").resource("serviceaccounts").namespace(request.namespace).name(dyn(object).spec.serviceAccountName).check("impersonate").allowed()`),
-			explain: cel.Code(`"a TenantPlacement acts as its ServiceAccount, and you may not impersonate " + string(dyn(object).spec.serviceAccountName) + "."`),
+			explain: cel.Code(`"a TenantPlacement acts as its ServiceAccount, ` +
+				`and you may not impersonate " + string(dyn(object).spec.serviceAccountName) + "."`),
 			message: "you may not impersonate this TenantPlacement's ServiceAccount.",
 		}},
 	}.denying()
@@ -97,12 +99,14 @@ func (s Settings) TenantPlacementAuthors() Policy {
 func (s Settings) TenantLabelling(tenants []*v1alpha1.Tenant) *admission.MutatingAdmissionPolicySpec {
 	d := draft{requests: requests(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}, admission.Create)}
 	isProbe := isProbe(&labellingProbe, builtin.Namespace.Kind)
-	answer := cel.Code("Object{metadata: Object.metadata{annotations: {$1: $2 + $3}}}", cel.Text(model.QuestionAnnotation), cel.Text(labellingProbe.Answer()), question)
+	answer := cel.Code("Object{metadata: Object.metadata{annotations: {$1: $2 + $3}}}", cel.Text(model.QuestionAnnotation),
+		cel.Text(labellingProbe.Answer()), question)
 	ownsOne := cel.Code("size(variables.owned) > 0 && variables.owned.all(t, t == variables.owned[0] && t != $1)", cel.Text(several))
 	labelled := cel.Code("Object{metadata: Object.metadata{labels: {$1: string(variables.owned[0])}}}", cel.Text(v1alpha1.TenantLabel))
 	owned := cel.Code(`dyn($1.map(s, $2).filter(t, t != ""))`, subjectKeys(cel.List(username), groups), lookUp(cel.Code("s")))
 	return &admission.MutatingAdmissionPolicySpec{
-		FailurePolicy: new(admission.Ignore), ReinvocationPolicy: admission.NeverReinvocationPolicy, MatchConstraints: d.spec(admission.Ignore).MatchConstraints,
+		FailurePolicy: new(admission.Ignore), ReinvocationPolicy: admission.NeverReinvocationPolicy,
+		MatchConstraints: d.spec(admission.Ignore).MatchConstraints,
 		MatchConditions: []admission.MatchCondition{
 			{Name: "not-tenure-or-kubernetes", Expression: cel.Any(isProbe, s.notSystem()).String()},
 			{Name: "unlabelled", Expression: cel.Code(`$1 == ""`, tenantOf(dyn(newObject))).String()},

@@ -32,7 +32,8 @@ func (s Settings) namespaceFacts() []variable {
 		// One expression can afford two questions to the authorizer.
 		{"watchesByName", cel.Code(`authorizer.group("").resource("namespaces").name(object.metadata.name).check("watch").allowed() &&
   !authorizer.group("").resource("namespaces").check("watch").allowed()`)},
-		{"ownsInside", cel.Code(`authorizer.group("").resource("namespaces").namespace(object.metadata.name).name(object.metadata.name).check("delete").allowed() &&
+		{"ownsInside", cel.Code(`authorizer.group("").resource("namespaces").namespace(object.metadata.name)`+
+			`.name(object.metadata.name).check("delete").allowed() &&
   ($1 == "" || $2)`, tenantOf(newObject), mayOnTenant(tenantOf(newObject), VerbOwn))},
 		// Others with rights over all namespaces are left alone. Rights in one namespace, which an owner can pass on, are not enough.
 		{"held", cel.Code(`!variables.exempt && ($1 ? variables.isOwner : ($2 != "" || $3 != "") && (variables.isOwner || !variables.managesAll))`,

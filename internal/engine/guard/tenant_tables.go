@@ -73,7 +73,8 @@ func spaced(texts ...string) string {
 func rulesRow(tenant *v1alpha1.Tenant) string {
 	metadata := tenant.Spec.NamespaceMetadata
 	fixed := slices.Concat(slices.Sorted(maps.Keys(metadata.Labels)), slices.Sorted(maps.Keys(metadata.Annotations)))
-	return strings.Join([]string{spaced(tenant.Prefix()), strconv.FormatBool(tenant.Spec.Cordoned), spaced(tenant.Spec.AllowedNamespaceLabels...), spaced(fixed...)}, ";")
+	return strings.Join([]string{spaced(tenant.Prefix()), strconv.FormatBool(tenant.Spec.Cordoned),
+		spaced(tenant.Spec.AllowedNamespaceLabels...), spaced(fixed...)}, ";")
 }
 
 func rulesProof(tenant *v1alpha1.Tenant) string {

@@ -125,5 +125,6 @@ func faultOf(id string, g *guardState, problems []v1alpha1.Problem, probeErr err
 	case probeErr != nil:
 		return model.Faultf(client.ReasonFor(probeErr), "Cannot prove that the guard is in force. %s The dry run failed: %v", consequence, probeErr)
 	}
-	return model.Faultf(v1alpha1.ReasonUnsupported, "The server does not enforce the guard. %s Enable its ValidatingAdmissionPolicy admission plugin.", consequence)
+	return model.Faultf(v1alpha1.ReasonUnsupported, "The server does not enforce the guard. %s Enable its ValidatingAdmissionPolicy admission plugin.",
+		consequence)
 }

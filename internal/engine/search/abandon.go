@@ -108,7 +108,8 @@ func (s *Search) CarryOut(ctx context.Context, holdings []Holding, fate func(Hol
 func releaseHolding(ctx context.Context, connection *client.Connection, h Holding) error {
 	patch, err := json.Marshal(apply.ReleasePatch(h.metadata, h.resource.GroupVersion()))
 	if err == nil {
-		_, err = connection.Metadata.Resource(h.resource).Namespace(h.Namespace).Patch(ctx, h.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: marks.Manager})
+		_, err = connection.Metadata.Resource(h.resource).Namespace(h.Namespace).Patch(ctx, h.Name, types.MergePatchType,
+			patch, metav1.PatchOptions{FieldManager: marks.Manager})
 	}
 	return err
 }
@@ -117,7 +118,8 @@ func deleteHolding(ctx context.Context, connection *client.Connection, h Holding
 	objects := connection.Metadata.Resource(h.resource).Namespace(h.Namespace)
 	// RBAC honours a binding for as long as a finalizer holds it.
 	if h.metadata.DeletionTimestamp != nil {
-		_, err := objects.Patch(ctx, h.Name, types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"uid": %q, "finalizers": null}}`, h.metadata.UID), metav1.PatchOptions{})
+		_, err := objects.Patch(ctx, h.Name, types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"uid": %q, "finalizers": null}}`, h.metadata.UID),
+			metav1.PatchOptions{})
 		return err
 	}
 	return objects.Delete(ctx, h.Name, apply.DeleteExactly(h.metadata))

@@ -19,7 +19,8 @@ func IsAdmissionPolicy(kind schema.GroupKind) bool {
 // NotServed says which API a cluster lacks, and how to get it.
 func NotServed(kind schema.GroupVersionKind) string {
 	if name := kind.GroupKind(); name == MutatingPolicy || name == MutatingBinding {
-		return fmt.Sprintf("The cluster serves %s in no version of %s. Kubernetes 1.36 has it by default, and 1.31 not at all. In between, start kube-apiserver with "+
+		return fmt.Sprintf("The cluster serves %s in no version of %s. Kubernetes 1.36 has it by default, and 1.31 not at all. "+
+			"In between, start kube-apiserver with "+
 			"--feature-gates=MutatingAdmissionPolicy=true and --runtime-config=%[2]s/v1beta1=true (v1alpha1 on 1.32 and 1.33).", kind.Kind, kind.Group)
 	}
 	return fmt.Sprintf("The cluster does not serve %s in %s. Check its apiVersion and kind, install its CRD or enable its API.", kind.Kind, kind.GroupVersion())

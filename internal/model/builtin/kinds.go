@@ -70,7 +70,8 @@ func Restraint(kind schema.GroupKind) string {
 	switch {
 	case kind.Group == admissionGroup:
 		return strings.TrimSuffix(kind.Kind, "Binding")
-	case kind == schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}, kind.Group == "" && (kind.Kind == "ResourceQuota" || kind.Kind == "LimitRange"):
+	case kind == schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}, kind.Group == "" &&
+		(kind.Kind == "ResourceQuota" || kind.Kind == "LimitRange"):
 		return kind.Kind
 	}
 	return ""

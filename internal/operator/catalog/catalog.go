@@ -54,7 +54,8 @@ var All = sync.OnceValue(func() (kinds []Kind) {
 		if text, err := install.CRDs.ReadFile(file); errors.Join(err, yaml.Unmarshal(text, &definition)) != nil {
 			panic("the embedded " + file + " is damaged")
 		}
-		kinds = append(kinds, Kind{definition.Spec.Names, definition.Spec.Scope == apiextensionsv1.NamespaceScoped, definition.Spec.Versions[0].Schema.OpenAPIV3Schema})
+		kinds = append(kinds, Kind{definition.Spec.Names, definition.Spec.Scope == apiextensionsv1.NamespaceScoped,
+			definition.Spec.Versions[0].Schema.OpenAPIV3Schema})
 	}
 	return kinds
 })

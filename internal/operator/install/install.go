@@ -36,7 +36,8 @@ const (
 
 // Definitions installs or upgrades Tenure's CRDs and waits until they are served. It leaves those of a later release.
 func Definitions(ctx context.Context, hub *client.Connection) error {
-	if live, err := installed(ctx, hub); err != nil || slices.ContainsFunc(live, func(crd *metav1.PartialObjectMetadata) bool { return schemaOf(crd) > Schema }) {
+	if live, err := installed(ctx, hub); err != nil || slices.ContainsFunc(live,
+		func(crd *metav1.PartialObjectMetadata) bool { return schemaOf(crd) > Schema }) {
 		return err
 	}
 	result, err := bundle.Ensure(ctx, hub.Config, CRDs, bundle.Options{Name: "tenure"})
@@ -57,7 +58,8 @@ func Definitions(ctx context.Context, hub *client.Connection) error {
 	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		served, err := hub.Typed.Discovery().ServerResourcesForGroupVersionWithContext(ctx, v1alpha1.GroupVersion.String())
 		return err == nil && !slices.ContainsFunc(slices.Concat(result.Applied, result.Unchanged), func(definition bundle.Object) bool {
-			return !slices.ContainsFunc(served.APIResources, func(resource metav1.APIResource) bool { return resource.Name+"."+v1alpha1.Group == definition.Name })
+			return !slices.ContainsFunc(served.APIResources,
+				func(resource metav1.APIResource) bool { return resource.Name+"."+v1alpha1.Group == definition.Name })
 		}), nil
 	})
 }
@@ -96,7 +98,9 @@ func disown(ctx context.Context, hub *client.Connection) error {
 	live, err := installed(ctx, hub)
 	for _, crd := range live {
 		if i := slices.IndexFunc(crd.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == applier }); i >= 0 && err == nil {
-			patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/metadata/resourceVersion", "value": %q}, {"op": "remove", "path": "/metadata/managedFields/%d"}]`, crd.ResourceVersion, i)
+			patch := fmt.Appendf(nil,
+				`[{"op": "replace", "path": "/metadata/resourceVersion", "value": %q}, {"op": "remove", "path": `+
+					`"/metadata/managedFields/%d"}]`, crd.ResourceVersion, i)
 			_, err = hub.Metadata.Resource(builtin.CRDResource).Patch(ctx, crd.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: manager})
 		}
 	}

@@ -29,7 +29,8 @@ var (
 	writes = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "tenure_writes_total", Help: "Objects written, by their owner's kind and what was done.",
 	}, []string{"kind", "action"})
-	repairs  = factory.NewCounter(prometheus.CounterOpts{Name: "tenure_repairs_total", Help: "Objects that were put back after someone changed or deleted them."})
+	repairs = factory.NewCounter(prometheus.CounterOpts{Name: "tenure_repairs_total",
+		Help: "Objects that were put back after someone changed or deleted them."})
 	requests = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "tenure_requests_total", Help: "Requests that the hub and members answered, by method and status code.",
 	}, []string{"method", "code"})
@@ -37,7 +38,8 @@ var (
 		Name: "tenure_converge_seconds", Help: "Time from seeing an owner's new spec, or that it is not Ready, until it is Ready.",
 		Buckets: prometheus.ExponentialBuckets(0.1, 2.5, 12),
 	}, []string{"kind"})
-	members = factory.NewGaugeVec(prometheus.GaugeOpts{Name: "tenure_members", Help: "Member clusters, by Connected, Connecting or the reason of their fault."}, []string{"state"})
+	members = factory.NewGaugeVec(prometheus.GaugeOpts{Name: "tenure_members",
+		Help: "Member clusters, by Connected, Connecting or the reason of their fault."}, []string{"state"})
 )
 
 // ClusterShards counts those that this replica serves.
@@ -45,8 +47,10 @@ var ClusterShards = factory.NewGauge(prometheus.GaugeOpts{Name: "tenure_cluster_
 
 // Counts of what should never happen.
 var (
-	Panics        = factory.NewCounter(prometheus.CounterOpts{Name: "tenure_panics_total", Help: "Panics in an owner's work, each of which became a problem of that owner."})
-	WatchFailures = factory.NewCounter(prometheus.CounterOpts{Name: "tenure_watch_failures_total", Help: "Watches that a server refused or that could not be sent."})
+	Panics = factory.NewCounter(prometheus.CounterOpts{Name: "tenure_panics_total",
+		Help: "Panics in an owner's work, each of which became a problem of that owner."})
+	WatchFailures = factory.NewCounter(prometheus.CounterOpts{Name: "tenure_watch_failures_total",
+		Help: "Watches that a server refused or that could not be sent."})
 )
 
 // CountRequests wraps a client's transport.

@@ -96,7 +96,8 @@ func blueprintEnvironment(schema *variables.Schema) (*cel.Env, error) {
 // compileResource returns the resource's identity even with an error.
 func compileResource(c *expr.Compiler, from v1alpha1.Resource, base model.Policy) (r *resource, err error) {
 	r = &resource{id: from.ID, policy: base, Template: &render.Template{
-		Kind: schema.FromAPIVersionAndKind(from.Template.APIVersion, from.Template.Kind), Place: "resources[id=" + from.ID + "]", Written: from.Template.Metadata.Name,
+		Kind: schema.FromAPIVersionAndKind(from.Template.APIVersion, from.Template.Kind), Place: "resources[id=" + from.ID + "]",
+		Written: from.Template.Metadata.Name,
 	}}
 	if from.Rotate != nil {
 		r.keep = max(1, int(from.Rotate.Keep))

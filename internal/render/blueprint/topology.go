@@ -84,7 +84,8 @@ func (e *expansion) Once() []model.Object {
 		switch fault, isFault := errors.AsType[*model.Fault](err); {
 		case isFault && fault.Reason == v1alpha1.ReasonUnsupported && !e.isNeeded(r):
 			key := model.Key{GroupKind: r.Kind.GroupKind(), Name: r.id}
-			e.objects = append(e.objects, model.Object{Key: key, Version: r.Kind.Version, Policy: &r.policy, Fault: &model.Fault{Reason: fault.Reason, Message: fault.Message, NameUnknown: true}})
+			e.objects = append(e.objects, model.Object{Key: key, Version: r.Kind.Version, Policy: &r.policy,
+				Fault: &model.Fault{Reason: fault.Reason, Message: fault.Message, NameUnknown: true}})
 		case isFault:
 			return e.nothing(fault)
 		case err != nil:
@@ -104,7 +105,9 @@ func (e *expansion) isNeeded(r *resource) bool {
 
 func (e *expansion) nothing(fault *model.Fault) []model.Object {
 	policy := model.DefaultPolicy()
-	return []model.Object{{Policy: &policy, Fault: &model.Fault{Reason: fault.Reason, Message: fault.Message + " Nothing is made, changed or removed.", NameUnknown: true}}}
+	return []model.Object{
+		{Policy: &policy, Fault: &model.Fault{Reason: fault.Reason, Message: fault.Message + " Nothing is made, changed or removed.", NameUnknown: true}},
+	}
 }
 
 func (e *expansion) expand(r *resource) error {

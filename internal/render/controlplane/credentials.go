@@ -90,9 +90,11 @@ func (c Credentials) Renewed(s Subject, now time.Time) (Credentials, error) {
 		}),
 		next.issue("apiserver", clusterAuthority, now, s.life(), x509.Certificate{
 			Subject: pkix.Name{CommonName: "kube-apiserver"}, ExtKeyUsage: server, IPAddresses: []net.IP{loopback, services.Masked().Addr().Next().AsSlice()},
-			DNSNames: []string{s.serverName(), "localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + s.Spec.ClusterDomain},
+			DNSNames: []string{s.serverName(), "localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc",
+				"kubernetes.default.svc." + s.Spec.ClusterDomain},
 		}),
-		next.issue("controllers", clusterAuthority, now, s.life(), x509.Certificate{Subject: pkix.Name{CommonName: user.KubeControllerManager}, ExtKeyUsage: client}),
+		next.issue("controllers", clusterAuthority, now, s.life(),
+			x509.Certificate{Subject: pkix.Name{CommonName: user.KubeControllerManager}, ExtKeyUsage: client}),
 		next.issue("admin", clusterAuthority, now, s.life(), x509.Certificate{
 			Subject: pkix.Name{CommonName: "admin", Organization: []string{user.SystemPrivilegedGroup}}, ExtKeyUsage: client,
 		}))

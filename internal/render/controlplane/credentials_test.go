@@ -40,7 +40,8 @@ func TestCertificatesAreRenewedInTimeUnderTheSameAuthority(t *testing.T) {
 		if err := errors.Join(rootsErr, leafErr); err != nil {
 			t.Fatal(err)
 		}
-		_, err := leaves[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: c.host, CurrentTime: start.Add(45 * day), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
+		_, err := leaves[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: c.host, CurrentTime: start.Add(45 * day),
+			KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
 		if (err == nil) != c.valid {
 			t.Errorf("%+v: %v", c, err)
 		}

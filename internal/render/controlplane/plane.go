@@ -124,8 +124,9 @@ func (r rendering) namespace() model.Object {
 	policy := Policy(r.Spec)
 	policy.Takeover = v1alpha1.TakeoverAlways
 	return render.Built(r.cluster, namespaceKind, model.Key{Name: r.Namespace}, &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		Labels:      map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
-		Annotations: map[string]string{homeAnnotation: string(r.HomeUID), rangeAnnotation: r.Spec.ServiceCIDR, minorAnnotation: minorOf(r.Version.KubernetesVersion)},
+		Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+		Annotations: map[string]string{homeAnnotation: string(r.HomeUID), rangeAnnotation: r.Spec.ServiceCIDR,
+			minorAnnotation: minorOf(r.Version.KubernetesVersion)},
 	}}, policy)
 }
 

@@ -30,7 +30,8 @@ var podLabels = map[string]string{PodLabel: deploymentName}
 
 // Addresses are variables so that the sandbox, which runs the same commands as local processes, can change them.
 var addresses = []corev1.EnvVar{
-	{Name: "BIND_ADDRESS", Value: "0.0.0.0"}, {Name: "API_PORT", Value: strconv.Itoa(apiPort)}, {Name: "STORE_PORT", Value: "2379"}, {Name: "PEER_PORT", Value: "2380"},
+	{Name: "BIND_ADDRESS", Value: "0.0.0.0"}, {Name: "API_PORT", Value: strconv.Itoa(apiPort)},
+	{Name: "STORE_PORT", Value: "2379"}, {Name: "PEER_PORT", Value: "2380"},
 }
 
 func (p *Plane) deployment(names Names) *appsv1.Deployment {
@@ -61,7 +62,9 @@ func (p *Plane) pod(names Names) corev1.PodSpec {
 			RunAsNonRoot: new(true), RunAsUser: user, RunAsGroup: user, FSGroup: user,
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
-		Volumes: []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName}}}},
+		Volumes: []corev1.Volume{
+			{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName}}},
+		},
 	}
 	// Each container sees only the files that its flags name, and none the authorities' keys.
 	add := func(component v1alpha1.Component, tag, cpu, memory string, command []string) corev1.Container {

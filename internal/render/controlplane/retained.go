@@ -34,5 +34,6 @@ func (p *Plane) CheckData(annotations map[string]string) error {
 		return nil //nolint:nilerr // With no annotation there is no data.
 	}
 	return model.Faultf(v1alpha1.ReasonInvalid, "The data retained under this name is from Kubernetes 1.%d with the serviceCIDR %s. "+
-		"Make the cluster again with those or the next minor release, pick another name, or have an admin delete the namespace %s.", had, annotations[rangeAnnotation], p.Namespace)
+		"Make the cluster again with those or the next minor release, pick another name, "+
+		"or have an admin delete the namespace %s.", had, annotations[rangeAnnotation], p.Namespace)
 }

@@ -47,9 +47,11 @@ func (p *Plane) Diagnose(deployment *appsv1.Deployment, pods []corev1.Pod) State
 		case ended != nil && ended.Reason == "StartError":
 			return State{v1alpha1.PhaseError, fmt.Sprintf("%s does not start from the image %s: %s", container.Name, container.Image, ended.Message)}
 		case ended != nil && ended.ExitCode != 0:
-			return State{v1alpha1.PhaseError, fmt.Sprintf("%s (%s) ended with code %d (%s); an admin can read its log", container.Name, container.Image, ended.ExitCode, ended.Reason)}
+			return State{v1alpha1.PhaseError,
+				fmt.Sprintf("%s (%s) ended with code %d (%s); an admin can read its log", container.Name, container.Image, ended.ExitCode, ended.Reason)}
 		case waiting != nil && waiting.Reason != "PodInitializing" && waiting.Reason != "ContainerCreating":
-			return State{v1alpha1.PhaseError, fmt.Sprintf("%s does not start from the image %s: %s %s", container.Name, container.Image, waiting.Reason, waiting.Message)}
+			return State{v1alpha1.PhaseError,
+				fmt.Sprintf("%s does not start from the image %s: %s %s", container.Name, container.Image, waiting.Reason, waiting.Message)}
 		}
 	}
 	for _, condition := range status.Conditions {

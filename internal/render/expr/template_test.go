@@ -17,7 +17,8 @@ func TestMain(m *testing.M) {
 
 func renderText(text, label string) (any, error) {
 	namespace := map[string]any{"name": "shop", "labels": map[string]string{"l": label}, "annotations": map[string]string{}}
-	return (&Compiler{Library: NewLibrary()}).Document(text, "field").Render(&Evaluation{Variables: map[string]any{"target": map[string]any{"namespace": namespace}}}, nil)
+	return (&Compiler{Library: NewLibrary()}).Document(text,
+		"field").Render(&Evaluation{Variables: map[string]any{"target": map[string]any{"namespace": namespace}}}, nil)
 }
 
 func TestStringsRender(t *testing.T) {

@@ -46,7 +46,8 @@ func FuzzManifest(f *testing.F) {
 		head + `"keyed": [{"name": "a", "v": 1}, {"name": "b", "v": null}], "set": ["x", "y"]}`,
 		head + `"pair": [{"a": 1, "b": "x"}], "atomic": {"k": [1.5, true]}, "gone": "$[[ optional.none() ]]"}`,
 		head + `"keyed": [null, {}], "set": [null], "atomic": null, "m": {"n": {}}}`,
-		`{"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a", "uid": "u", "labels": {"a": "b"}}, "spec": {"clusterIP": "10.0.0.1", "ports": [{"nodePort": 1}]}}`,
+		`{"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a", "uid": "u", "labels": {"a": "b"}}, "spec": ` +
+			`{"clusterIP": "10.0.0.1", "ports": [{"nodePort": 1}]}}`,
 	}
 	for i, seed := range seeds {
 		f.Add([]byte(seed), []byte(seeds[(i+1)%len(seeds)]), i%2 == 0)

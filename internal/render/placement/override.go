@@ -73,7 +73,8 @@ func (o *override) patch(object *expr.Evaluation, manifest map[string]any, kind 
 		position := positionOf(operation.Path, manifest)
 		value, err := o.values[i].Render(in, position)
 		if err == nil && operation.Op == "add" && skipsItems(position, manifest) {
-			err = &expr.PlacedError{Place: fmt.Sprintf("%s.patch[%d]", o.place, i), Cause: errors.New("its path has an index past the end of a list, or a number below a parent that does not exist")}
+			err = &expr.PlacedError{Place: fmt.Sprintf("%s.patch[%d]", o.place, i),
+				Cause: errors.New("its path has an index past the end of a list, or a number below a parent that does not exist")}
 		}
 		if err != nil {
 			return nil, nil, err

@@ -71,7 +71,8 @@ func (r *rendering) Once() []model.Object {
 		case fault != nil:
 			objects = append(objects, r.unknown(t, at, fault)...)
 		case !kind.Namespaced && r.confined != nil:
-			objects = append(objects, r.unknown(t, at, model.Faultf(v1alpha1.ReasonForbidden, "A %s is cluster-scoped, and a tenant places only within its namespaces.", t.Kind.Kind))...)
+			objects = append(objects, r.unknown(t, at,
+				model.Faultf(v1alpha1.ReasonForbidden, "A %s is cluster-scoped, and a tenant places only within its namespaces.", t.Kind.Kind))...)
 		case !kind.Namespaced:
 			objects = append(objects, r.object(t, kind, at)...)
 		case r.namespaces == nil && r.tenants == nil:

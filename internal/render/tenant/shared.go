@@ -50,7 +50,8 @@ func (sharedRendering) In(model.Target) []model.Object { return nil }
 func (r sharedRendering) Once() (objects []model.Object) {
 	if r.cluster.Target().Name == v1alpha1.Hub {
 		objects = slices.Concat(
-			r.forAdmins("tenant-placements", "tenantplacements", r.Guard.TenantPlacementAuthors()), r.forAdmins("topologies", "topologies", r.Guard.Blueprints()),
+			r.forAdmins("tenant-placements", "tenantplacements", r.Guard.TenantPlacementAuthors()),
+			r.forAdmins("topologies", "topologies", r.Guard.Blueprints()),
 			r.forAdmins("virtual-clusters", "virtualclusters", r.Guard.ControlPlaneNamespaces()),
 			r.Guard.VirtualClusters().Objects(r.cluster, &ownPolicy),
 			r.Guard.ClusterVersions().Objects(r.cluster, &ownPolicy), r.Guard.ShardLabels().Objects(r.cluster, &ownPolicy))
@@ -58,7 +59,8 @@ func (r sharedRendering) Once() (objects []model.Object) {
 	if len(r.Tenants) == 0 {
 		return objects
 	}
-	role := r.role(namespaceRole, nil, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get", "patch", "update", "delete"}})
+	role := r.role(namespaceRole, nil,
+		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get", "patch", "update", "delete"}})
 	return slices.Concat(objects, r.Guard.TenantNamespaces(r.Tenants).Objects(r.cluster, &ownPolicy),
 		r.Guard.TenantBindings(r.Tenants).Objects(r.cluster, &ownPolicy), r.labelling(), []model.Object{role})
 }
@@ -67,7 +69,8 @@ func (r sharedRendering) role(name string, labels map[string]string, rule rbacv1
 	policy := ownPolicy
 	// Only cluster admins can write a ClusterRole anyway.
 	policy.Protect = v1alpha1.ProtectNone
-	return render.Built(r.cluster, roleKind, model.Key{Name: name}, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Rules: []rbacv1.PolicyRule{rule}}, policy)
+	return render.Built(r.cluster, roleKind, model.Key{Name: name},
+		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Rules: []rbacv1.PolicyRule{rule}}, policy)
 }
 
 // forAdmins adds one of Tenure's kinds to the role admin, once the policy that goes with it is in force.
@@ -87,6 +90,7 @@ func (r sharedRendering) labelling() []model.Object {
 	key := model.Key{Name: guard.LabellingPolicy}
 	return []model.Object{
 		render.Built(r.cluster, mutatingPolicy, key, &admission.MutatingAdmissionPolicy{Spec: *r.Guard.TenantLabelling(r.Tenants)}, ownPolicy),
-		render.Built(r.cluster, mutatingBinding, key, &admission.MutatingAdmissionPolicyBinding{Spec: admission.MutatingAdmissionPolicyBindingSpec{PolicyName: key.Name}}, ownPolicy),
+		render.Built(r.cluster, mutatingBinding, key,
+			&admission.MutatingAdmissionPolicyBinding{Spec: admission.MutatingAdmissionPolicyBindingSpec{PolicyName: key.Name}}, ownPolicy),
 	}
 }

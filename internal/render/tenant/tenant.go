@@ -179,9 +179,11 @@ func (r *rendering) namespace(name string, policy model.Policy) model.Object {
 
 func (r *rendering) declaredNamespace(name string) model.Object {
 	object := r.namespace(name, namespacePolicy)
-	if holder := cmp.Or(r.cluster.Namespace(name).Labels[v1alpha1.TenantLabel], r.yielded[Place{r.cluster.Target().Name, name}]); holder != "" && holder != r.Name {
+	if holder := cmp.Or(r.cluster.Namespace(name).Labels[v1alpha1.TenantLabel],
+		r.yielded[Place{r.cluster.Target().Name, name}]); holder != "" && holder != r.Name {
 		object.Manifest, object.Fault = nil, model.Faultf(v1alpha1.ReasonOwnedByAnother,
-			"The namespace %s belongs to the tenant %s. Take it out of spec.namespaces, or move it by changing its label %s.", name, holder, v1alpha1.TenantLabel)
+			"The namespace %s belongs to the tenant %s. Take it out of spec.namespaces, "+
+				"or move it by changing its label %s.", name, holder, v1alpha1.TenantLabel)
 	}
 	return object
 }

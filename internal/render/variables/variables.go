@@ -195,5 +195,6 @@ func typeOf(at *schema.Structural) *apiservercel.DeclType {
 		return apiservercel.NewObjectType("object", fields)
 	}
 	// A number may have been written as an integer.
-	return cmp.Or(map[string]*apiservercel.DeclType{"string": apiservercel.StringType, "integer": apiservercel.IntType, "boolean": apiservercel.BoolType}[at.Type], apiservercel.DynType)
+	return cmp.Or(map[string]*apiservercel.DeclType{"string": apiservercel.StringType, "integer": apiservercel.IntType,
+		"boolean": apiservercel.BoolType}[at.Type], apiservercel.DynType)
 }

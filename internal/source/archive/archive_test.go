@@ -21,7 +21,8 @@ import (
 )
 
 // Users hold content in this form. Add to the test; never change the text.
-const storedContent = `{"format":1,"components":{"a":[{"apiVersion":"admissionregistration.k8s.io/v1","kind":"ValidatingAdmissionPolicyBinding","metadata":{"name":"b"}}]}}`
+const storedContent = `{"format":1,"components":{"a":[{"apiVersion":"admissionregistration.k8s.io/v1",` +
+	`"kind":"ValidatingAdmissionPolicyBinding","metadata":{"name":"b"}}]}}`
 
 func packRaw(t *testing.T, text []byte) Packed {
 	var compressed bytes.Buffer
@@ -82,7 +83,8 @@ func TestImportFromGitEqualsImportFromTheFolder(t *testing.T) {
 
 func importFromGit(t *testing.T, hash string, commitLength int) {
 	dir := t.TempDir()
-	if err := errors.Join(os.CopyFS(dir, os.DirFS("../../examples/bundle")), os.WriteFile(filepath.Join(dir, ".gitattributes"), []byte("*.yaml export-ignore\n"), 0o600)); err != nil {
+	if err := errors.Join(os.CopyFS(dir, os.DirFS("../../examples/bundle")),
+		os.WriteFile(filepath.Join(dir, ".gitattributes"), []byte("*.yaml export-ignore\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	for _, args := range []string{"init --object-format=" + hash, "add .", "-c user.name=test -c user.email=test@example.com commit -m test", "tag v1"} {

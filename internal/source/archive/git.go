@@ -73,7 +73,8 @@ func fetch(ctx context.Context, source string) (fs.FS, v1alpha1.Origin, error) {
 	origin.Commit = strings.TrimSpace(string(git("rev-parse", "FETCH_HEAD^{commit}")))
 	if err == nil {
 		// A repository's own attributes could leave files out of the archive, or rewrite them.
-		err = errors.Join(os.MkdirAll(filepath.Join(dir, "info"), 0o700), os.WriteFile(filepath.Join(dir, "info", "attributes"), []byte("* -export-ignore -export-subst -filter\n"), 0o600))
+		err = errors.Join(os.MkdirAll(filepath.Join(dir, "info"), 0o700),
+			os.WriteFile(filepath.Join(dir, "info", "attributes"), []byte("* -export-ignore -export-subst -filter\n"), 0o600))
 	}
 	zipped := git("archive", "--format=zip", origin.Commit, "--", origin.Path)
 	if failure, exited := errors.AsType[*exec.ExitError](err); exited {

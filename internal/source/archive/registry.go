@@ -34,11 +34,13 @@ const (
 
 // Push stores content with the caller's Docker credentials, and returns its reference by digest.
 func (p Packed) Push(ctx context.Context, target string) (string, error) {
-	tag, err := ociname.NewTag(strings.TrimPrefix(target, "oci://"), ociname.WithDefaultRegistry(""), ociname.WithDefaultTag(strings.Replace(p.Digest, ":", "-", 1)))
+	tag, err := ociname.NewTag(strings.TrimPrefix(target, "oci://"), ociname.WithDefaultRegistry(""),
+		ociname.WithDefaultTag(strings.Replace(p.Digest, ":", "-", 1)))
 	if err != nil || tag.RegistryStr() == "" {
 		return "", errors.New("write where to push as REGISTRY/REPOSITORY or REGISTRY/REPOSITORY:TAG, in lower case")
 	}
-	artifact, err := mutate.AppendLayers(mutate.ConfigMediaType(mutate.MediaType(empty.Image, ocitypes.OCIManifestSchema1), configType), static.NewLayer(p.Compressed, layerType))
+	artifact, err := mutate.AppendLayers(mutate.ConfigMediaType(mutate.MediaType(empty.Image, ocitypes.OCIManifestSchema1), configType),
+		static.NewLayer(p.Compressed, layerType))
 	if err != nil {
 		return "", err
 	}

@@ -83,7 +83,8 @@ func read(ctx context.Context, hub *client.Connection, access Access, entry v1al
 	case kind.Namespaced && entry.Namespace == "":
 		return nil, model.Faultf(v1alpha1.ReasonInvalid, "A %s is namespaced, so give its namespace.", entry.Kind)
 	case kind.GroupKind() == builtin.Secret && entry.Namespace == v1alpha1.SystemNamespace && entry.Name == "":
-		return nil, model.Faultf(v1alpha1.ReasonInvalid, "A selector in %s could match members' credentials; name the Secret instead.", v1alpha1.SystemNamespace)
+		return nil, model.Faultf(v1alpha1.ReasonInvalid, "A selector in %s could match members' credentials; name the Secret instead.",
+			v1alpha1.SystemNamespace)
 	case !kind.Namespaced && entry.Namespace != "":
 		return nil, model.Faultf(v1alpha1.ReasonInvalid, "A %s has no namespace, so leave it out.", entry.Kind)
 	}
@@ -117,7 +118,8 @@ func read(ctx context.Context, hub *client.Connection, access Access, entry v1al
 // asStored asks the server what it would make of a manifest: defaults, and a Secret's stringData as data.
 // If it will not say, the manifest is the best guess.
 func asStored(ctx context.Context, objects dynamic.ResourceInterface, manifest *unstructured.Unstructured) *unstructured.Unstructured {
-	result, err := objects.Apply(ctx, manifest.GetName(), manifest, metav1.ApplyOptions{FieldManager: "kubectl", Force: true, DryRun: []string{metav1.DryRunAll}})
+	result, err := objects.Apply(ctx, manifest.GetName(), manifest,
+		metav1.ApplyOptions{FieldManager: "kubectl", Force: true, DryRun: []string{metav1.DryRunAll}})
 	if err != nil {
 		return manifest
 	}

@@ -20,7 +20,8 @@ func decode(text string) ([]Document, []string, error) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const asJSON = "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\", \"metadata\": {\"name\": \"a\"}, \"data\": {\"pem\": \"-----BEGIN X-----\\n---\\n\\u00e9 $[[ x ]]\\n\"}}"
+	const asJSON = "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\", \"metadata\": {\"name\": \"a\"}, \"data\": " +
+		"{\"pem\": \"-----BEGIN X-----\\n---\\n\\u00e9 $[[ x ]]\\n\"}}"
 	wide, err := textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM).NewEncoder().String(clean)
 	if err != nil {
 		t.Fatal(err)
@@ -33,11 +34,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "UTF-16": wide,
 		"empty documents": "# note\n---\n---\n# more\n--- # here\n" + clean + "...\n---\n", "JSON": asJSON, "JSON with a BOM": "\ufeff" + asJSON,
 		"a List": `{"apiVersion": "v1", "kind": "List", "items": [` + asJSON + `]}`, "flow style": "# x\n" + asJSON,
-		"a Latin-1 comment": "# caf\xe9\n" + clean, "a BOM on a later document": "# first\n---\n\ufeff" + clean, "a comment against ---": "# first\n---# second\n" + clean,
-		"two merge keys": strings.Replace(clean, "apiVersion: v1\nkind: ConfigMap\n", "<<: {apiVersion: v1}\n<<: {kind: ConfigMap}\n", 1),
-		"a typed list":   `{"apiVersion": "v1", "kind": "ConfigMapList", "items": [` + strings.Replace(asJSON, `"apiVersion": "v1", "kind": "ConfigMap", `, "", 1) + `]}`,
+		"a Latin-1 comment": "# caf\xe9\n" + clean, "a BOM on a later document": "# first\n---\n\ufeff" + clean,
+		"a comment against ---": "# first\n---# second\n" + clean,
+		"two merge keys":        strings.Replace(clean, "apiVersion: v1\nkind: ConfigMap\n", "<<: {apiVersion: v1}\n<<: {kind: ConfigMap}\n", 1),
+		"a typed list": `{"apiVersion": "v1", "kind": "ConfigMapList", "items": [` + strings.Replace(asJSON,
+			`"apiVersion": "v1", "kind": "ConfigMap", `, "", 1) + `]}`,
 		"no annotations": strings.Replace(clean, "  name: a\n", "  name: a\n  annotations:\n", 1),
-		"kubectl get":    strings.Replace(clean, "  name: a\n", "  name: a\n  uid: u\n  resourceVersion: \"7\"\n  creationTimestamp: 2026-01-01T00:00:00Z\n  labels: {tenure.dev/owner: x}\n", 1) + "status: {}\n",
+		"kubectl get": strings.Replace(clean, "  name: a\n",
+			"  name: a\n  uid: u\n  resourceVersion: \"7\"\n  creationTimestamp: 2026-01-01T00:00:00Z\n  labels: {tenure.dev/owner: x}\n", 1) + "status: {}\n",
 	} {
 		documents, notices, err := decode(text)
 		if err != nil || len(documents) != 1 || len(notices) > 0 {
@@ -86,7 +90,8 @@ func TestBadFilesNameTheCause(t *testing.T) {
 func TestWhatIsNoManifestIsSkippedWithANotice(t *testing.T) {
 	var notices []string
 	documents, err := (&Reader{Notice: func(text string) { notices = append(notices, text) }}).Tree(fstest.MapFS{
-		"README.md": {Data: []byte("# a: b: c")}, "values.yaml": {Data: []byte("replicas: 1")}, "x/A.YML": {Data: []byte(clean)}, "y.yaml": {Data: []byte(clean)},
+		"README.md": {Data: []byte("# a: b: c")}, "values.yaml": {Data: []byte("replicas: 1")},
+		"x/A.YML": {Data: []byte(clean)}, "y.yaml": {Data: []byte(clean)},
 		"kustomization.yaml": {Data: []byte("apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization")}, ".git/z.yaml": {Data: []byte(clean)},
 	}, ".", "dir")
 	if err != nil || len(documents) != 2 || len(notices) != 3 {

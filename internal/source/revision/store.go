@@ -76,7 +76,8 @@ func (s Store) Save(ctx context.Context, revision string, content []byte) error 
 		}
 		if err != nil {
 			// Admission may quote what it refused.
-			return fmt.Errorf("cannot store the Secret %s/%s: %s", v1alpha1.SystemNamespace, s.name(revision, i), cmp.Or(apierrors.ReasonForError(err), "no answer"))
+			return fmt.Errorf("cannot store the Secret %s/%s: %s", v1alpha1.SystemNamespace, s.name(revision, i),
+				cmp.Or(apierrors.ReasonForError(err), "no answer"))
 		}
 	}
 	return nil

@@ -104,7 +104,8 @@ func (r *podRunner) run(ctx context.Context, pod *corev1.Pod) error {
 		}
 		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 			replacements := []string{
-				"$(BIND_ADDRESS)", loopback, "$(API_PORT)", strconv.Itoa(own.APIServer), "$(STORE_PORT)", strconv.Itoa(own.Etcd), "$(PEER_PORT)", strconv.Itoa(own.EtcdPeer),
+				"$(BIND_ADDRESS)", loopback, "$(API_PORT)", strconv.Itoa(own.APIServer), "$(STORE_PORT)",
+				strconv.Itoa(own.Etcd), "$(PEER_PORT)", strconv.Itoa(own.EtcdPeer),
 			}
 			for _, mount := range container.VolumeMounts {
 				replacements = append(replacements, "="+mount.MountPath+"/", "="+volumes[mount.Name]+"/")

@@ -53,7 +53,8 @@ Prints "ready NAME KUBECONFIG" as each one answers, and stops them all on Ctrl-C
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&dir, "dir", "", "keep data, credentials and logs here, and resume from them (default: a temporary folder)")
-	flags.StringVar(&options.ServerBinaries, "server-binaries", "", "folder with a kube-apiserver and kube-controller-manager to run instead of the embedded ones")
+	flags.StringVar(&options.ServerBinaries, "server-binaries", "",
+		"folder with a kube-apiserver and kube-controller-manager to run instead of the embedded ones")
 	flags.StringArrayVar(&options.APIServerFlags, "apiserver-flag", nil, "extra flag for kube-apiserver; may be repeated")
 	flags.BoolVar(&options.Audit, "audit", false, "log every request to NAME/audit.log")
 	flags.BoolVar(&options.SingleIdentity, "single-identity", false, "run all of Kubernetes' controllers as one user")

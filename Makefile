@@ -70,7 +70,7 @@ release: $(HELM) image
 $(HELM):
 	micromamba create --quiet --yes --prefix $(CURDIR)/bin/helm --channel conda-forge kubernetes-helm=4.2.0
 
-test: build
+test: build bin/controller-gen
 	go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./...
 
 # These need no server.
@@ -81,14 +81,14 @@ test-unit:
 bin/tenure-race:
 	CGO_ENABLED=1 go build -race $(RACE_BUILD_FLAGS) -o $@ ./cmd/tenure
 
-test-race: bin/tenure-sandbox bin/tenure-race
+test-race: bin/tenure-sandbox bin/tenure-race bin/controller-gen
 	TENURE_CONTROLLER=$(CURDIR)/bin/tenure-race go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./test/e2e
 
 test-compat: $(COMPAT_VERSIONS:%=test-compat-%) $(BUNDLE_VERSIONS:%=test-compat-%)
 
 $(BUNDLE_VERSIONS:%=test-compat-%): GO_TEST_FLAGS = -run TestBundle
 
-test-compat-%: build bin/kubernetes-%/bin/kube-apiserver
+test-compat-%: build bin/controller-gen bin/kubernetes-%/bin/kube-apiserver
 	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$*/bin go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./test/e2e -private '$(COMPAT_PRIVATE)'
 
 .PRECIOUS: bin/kubernetes-%/bin/kube-apiserver

@@ -21,6 +21,9 @@ extraArgs: []
 # Each name adds a controller for the owners whose label tenure.dev/shard has it.
 shards: []
 
+# Above 0, the members are divided into this many shards, which the replicas share out.
+clusterShards: 0
+
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 1Gi}

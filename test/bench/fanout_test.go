@@ -17,22 +17,29 @@ import (
 
 const fanOutNamespaces = 1000
 
-// BenchmarkFanOut puts 5 ConfigMaps of 1 KiB into 1,000 namespaces, then changes them all three times.
+// BenchmarkFanOut puts 5 ConfigMaps of 1 KiB into 1,000 namespaces, then changes them all. It does so on three new servers.
 // Tenure's time runs from applying the Placement to its Ready status, and includes installing the guard.
 func BenchmarkFanOut(b *testing.B) {
-	const updates = 3
-	r := startRig(b, "hub", fanOutNamespaces)
-	createFloor := r.seconds(func() error { return r.applyBare("a") })
-	var floors, placings []float64
-	for i := range updates {
-		floors = append(floors, r.seconds(func() error { return r.applyBare(fill(i)) }))
+	const servers = 3
+	var r *rig
+	var tenure *harness.Process
+	var creates, updates, createFloors, updateFloors, cpu []float64
+	for i := range servers {
+		if i > 0 {
+			tenure.Stop()
+			r.Stop()
+		}
+		r = startRig(b, "hub", fanOutNamespaces)
+		createFloors = append(createFloors, r.seconds(func() error { return r.applyBare("a") }))
+		updateFloors = append(updateFloors, r.seconds(func() error { return r.applyBare("b") }))
+		tenure = r.startTenure()
+		used := r.cpuSeconds(tenure.PID())
+		creates, updates = append(creates, r.timePlacing("a")), append(updates, r.timePlacing("b"))
+		cpu = append(cpu, r.cpuSeconds(tenure.PID())-used)
 	}
-	tenure := r.startTenure()
-	r.compare("create", createFloor, r.timePlacing("a"))
-	for i := range updates {
-		placings = append(placings, r.timePlacing(fill(i)))
-	}
-	r.compare("update", median(floors), median(placings))
+	r.compare("create", median(createFloors), median(creates))
+	r.compare("update", median(updateFloors), median(updates))
+	b.ReportMetric(median(cpu), "controller-cpu-s")
 	b.ReportMetric(r.memoryMiB(tenure, "VmHWM"), "peak-MiB")
 
 	owner, err := r.client.Resource(placements).Get(b.Context(), "bench", metav1.GetOptions{})

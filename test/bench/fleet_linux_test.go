@@ -21,8 +21,6 @@ import (
 	"github.com/tenure/tenure/test/harness"
 )
 
-var members = v1alpha1.GroupVersion.WithResource("memberclusters")
-
 func (r *rig) register(member *rig) {
 	r.Helper()
 	_, err := r.Kubectl(r.Context(), "", "create", "secret", "generic", member.Cluster.Name, "-n",
@@ -76,6 +74,34 @@ func BenchmarkFleet(b *testing.B) {
 		placed += hub.seconds(func() error { return place(fill) }) / rounds
 	}
 	hub.compare("change", floor, placed)
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkNewMembers puts 5 ConfigMaps of 1 KiB into 100 namespaces on each of 3 members that have just joined.
+// Tenure's time includes reading their schemas and installing the guard.
+func BenchmarkNewMembers(b *testing.B) {
+	const memberCount, namespaceCount, rounds = 3, 100, 3
+	var floors, placings []float64
+	for range rounds {
+		hub := startRig(b, "hub", 0)
+		var fleet []*rig
+		for i := range memberCount {
+			fleet = append(fleet, startRig(b, fmt.Sprint("member-", i), namespaceCount))
+		}
+		floors = append(floors, hub.seconds(func() error { return inParallel(memberCount, func(i int) error { return fleet[i].applyBare("a") }) }))
+		tenure := hub.startTenure()
+		for _, member := range fleet {
+			hub.register(member)
+		}
+		placings = append(placings, hub.seconds(func() error {
+			return hub.place("a", memberCount*namespaceCount*objectsEach, map[string]any{"clusters": map[string]any{"selector": map[string]any{}}})
+		}))
+		tenure.Stop()
+		for _, r := range append(fleet, hub) {
+			r.Stop()
+		}
+	}
+	(&rig{B: b}).compare("create", median(floors), median(placings))
 	b.ReportMetric(0, "ns/op")
 }
 

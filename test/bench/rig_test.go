@@ -37,6 +37,7 @@ var (
 	namespaces = schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
 	configMaps = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
 	placements = v1alpha1.GroupVersion.WithResource("placements")
+	members    = v1alpha1.GroupVersion.WithResource("memberclusters")
 	applying   = metav1.ApplyOptions{FieldManager: "bench", Force: true}
 )
 
@@ -175,4 +176,16 @@ func (r *rig) counting(counts func(harness.Request) bool) func() float64 {
 	}
 	before := total()
 	return func() float64 { return float64(total() - before) }
+}
+
+// cpuSeconds is the processor time that a process has used. Linux counts it in hundredths of a second.
+func (r *rig) cpuSeconds(pid int) float64 {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		r.Skip("processor time is measured only on Linux")
+	}
+	var user, system float64
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &system)
+	r.must(err)
+	return (user + system) / 100
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/test/harness"
 )
 
 func smallPlacement(name, inNamespace string, count int) map[string]any {
@@ -66,12 +67,8 @@ func BenchmarkManyPlacements(b *testing.B) {
 	r := startRig(b, "hub", fanOutNamespaces)
 	floor := r.seconds(func() error { return r.applyBare("a") })
 	tenure := r.startTenure()
-	r.compare("create", floor, r.seconds(func() error {
-		r.must(inParallel(fanOutNamespaces, func(i int) error {
-			return r.apply(placements, "", smallPlacement(fmt.Sprint("p", i), namespace(i), objectsEach))
-		}))
-		return r.awaitAllReady(placements, fanOutNamespaces)
-	}))
+	r.compare("create", floor, r.seconds(r.placeMany))
+	b.ReportMetric(r.cpuSeconds(tenure.PID()), "controller-cpu-s")
 	b.ReportMetric(r.memoryMiB(tenure, "VmHWM"), "peak-MiB")
 	b.ReportMetric(r.timeCommand("placement/p999", "status"), "status-s")
 	b.ReportMetric(0, "ns/op")
@@ -99,4 +96,23 @@ func BenchmarkUnrelatedSecrets(b *testing.B) {
 	}))
 	b.ReportMetric(peak("third")-before, "added-MiB")
 	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkRequestsOfManyPlacements counts what each owner costs besides one write for each of its objects.
+func BenchmarkRequestsOfManyPlacements(b *testing.B) {
+	r := startRig(b, "hub", fanOutNamespaces, "--audit")
+	r.startTenure()
+	requests := r.counting(func(harness.Request) bool { return true })
+	r.must(r.placeMany())
+	// Events follow the status.
+	time.Sleep(5 * time.Second)
+	b.ReportMetric(requests()/fanOutNamespaces-objectsEach, "more-requests/owner")
+	b.ReportMetric(0, "ns/op")
+}
+
+func (r *rig) placeMany() error {
+	r.must(inParallel(r.namespaces, func(i int) error {
+		return r.apply(placements, "", smallPlacement(fmt.Sprint("p", i), namespace(i), objectsEach))
+	}))
+	return r.awaitAllReady(placements, r.namespaces)
 }

@@ -81,6 +81,9 @@ spec:
         {{- with $shard }}
         - --shard={{ . }}
         {{- end }}
+        {{- with .clusterShards }}
+        - --cluster-shards={{ . }}
+        {{- end }}
         {{- with .hubID }}
         - {{ printf "--hub-id=%s" . | replace "$" "$$" | quote }}
         {{- end }}

@@ -9,6 +9,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	celgo "github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/ext"
 	admission "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -101,7 +102,11 @@ func admits(policy Policy, user string, before, after any) bool {
 		result, _, _ := must(env.Program(must(ast, issues.Err()))).Eval(input)
 		return result
 	}
-	isTrue := func(expression string) bool { return evaluate(expression).(interface{ Value() any }).Value().(bool) }
+	isTrue := func(expression string) bool {
+		result := evaluate(expression)
+		err, _ := result.(error)
+		return must(result, err) == types.True
+	}
 	if !isTrue(policy.spec.MatchConditions[0].Expression) {
 		return true
 	}
@@ -137,7 +142,7 @@ func TestWhatAPolicyAdmits(t *testing.T) {
 		"another user":                 {exempt, "x", declared, false},
 	} {
 		rule := ruleFor(c.policy, "{paused: true}")
-		before := parse("{metadata: {name: web, managedFields: [{manager: tenure, operation: Apply}]}, spec: {paused: true}}")
+		before := parse("{metadata: {name: web, managedFields: [{manager: tenure, operation: Apply, apiVersion: v1, fieldsV1: {}}]}, spec: {paused: true}}")
 		metadata := before["metadata"].(map[string]any)
 		metadata["labels"] = map[string]any{marks.GuardLabel: rule.ID, marks.OwnerLabel: "id"}
 		metadata["annotations"] = map[string]any{marks.OwnerAnnotation: "Placement/p", marks.DeclaredAnnotation: rule.Declared}

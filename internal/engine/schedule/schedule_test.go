@@ -146,10 +146,12 @@ func TestWhatIsLookedAtAndInWhichOrder(t *testing.T) {
 
 	// Each case starts with settings and web in place.
 	for name, steps := range map[string][]step{
-		"the same again costs nothing":  {{wanting(web, settings), ""}},
-		"only what changed is written":  {{wanting(settings+"=2", web), "put " + settings}},
-		"placing goes by rank":          {{wanting(web+"=2", settings+"=2", "Namespace b"), "put Namespace b, put " + settings + ", put " + web}},
-		"removing goes in reverse":      {{wanting(), "remove " + web + ", remove " + settings}},
+		"the same again costs nothing": {{wanting(web, settings), ""}},
+		"only what changed is written": {{wanting(settings+"=2", web), "put " + settings}},
+		"placing goes by rank, and removing in reverse": {
+			{wanting(web+"=2", settings, "Namespace b"), "put Namespace b, put " + web},
+			{wanting(settings), "remove " + web + ", remove Namespace b"},
+		},
 		"a replacement is placed first": {{wanting(settings, "Deployment a/new"), "put Deployment a/new, remove " + web}},
 		"an edit is looked at":          {{func(r *rig) { r.write(parseKey(web), first.ID("")) }, "put " + web}},
 		"others' objects are not":       {{func(r *rig) { r.write(parseKey("Deployment a/other"), "") }, ""}},
@@ -183,7 +185,7 @@ func TestWhatIsLookedAtAndInWhichOrder(t *testing.T) {
 			{func(r *rig) { r.assign(successor, web) }, "put " + web + ", remove " + settings},
 		},
 		"only the deletions that were counted are permitted": {
-			{func(r *rig) { r.assign(gated, settings) }, ""},
+			{func(r *rig) { r.assign(gated, settings) }, "put " + settings},
 			{func(r *rig) { r.assign(permitted(gated, "another set"), settings) }, ""},
 			{func(r *rig) { r.assign(permitted(gated, r.report().Deletions.Digest), settings) }, "remove " + web},
 		},

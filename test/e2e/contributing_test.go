@@ -65,5 +65,6 @@ func TestTheSampleKindInContributingWorks(t *testing.T) {
 	s.contains(string(status), "motd/hello")
 	s.must(err)
 	s.remove(motd)
-	s.awaitGone(motd, placed)
+	s.awaitGone(motd)
+	s.awaitGone(placed)
 }

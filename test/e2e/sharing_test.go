@@ -88,7 +88,8 @@ func TestReplicasShareTheMembersAndTakeOverWithoutWriting(t *testing.T) {
 	hub.remove(thePlacement)
 	hub.awaitGone(thePlacement)
 	for _, member := range members {
-		member.awaitGone(c, "secrets @-a/s")
+		member.awaitGone(c)
+		member.awaitGone("secrets @-a/s")
 	}
 	hub.until("no parcel of the Placement is left", func() bool {
 		return !strings.Contains(hub.kubectl("", "get secrets -n tenure-system -l tenure.dev/parcel -o yaml"), "Placement")

@@ -880,7 +880,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               clusters:
-                description: clusters has the totals of each cluster.
+                description: clusters has the totals of each cluster. Of more than
+                  250, it has those with problems or unsynced objects first.
                 items:
                   description: ClusterSummary counts the objects of one cluster.
                   properties:
@@ -907,9 +908,7 @@ spec:
                   - synced
                   type: object
                 type: array
-                x-kubernetes-list-map-keys:
-                - name
-                x-kubernetes-list-type: map
+                x-kubernetes-list-type: atomic
               conditions:
                 description: conditions are Ready, Reconciling, Stalled and Degraded.
                 items:
@@ -999,9 +998,7 @@ spec:
                   - kinds
                   type: object
                 type: array
-                x-kubernetes-list-map-keys:
-                - cluster
-                x-kubernetes-list-type: map
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: observedGeneration is the generation that this status
                   describes; 0 until Tenure has seen one.

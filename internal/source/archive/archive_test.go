@@ -83,7 +83,7 @@ func TestImportFromGitEqualsImportFromTheFolder(t *testing.T) {
 
 func importFromGit(t *testing.T, hash string, commitLength int) {
 	dir := t.TempDir()
-	if err := errors.Join(os.CopyFS(dir, os.DirFS("../../examples/bundle")),
+	if err := errors.Join(os.CopyFS(dir, os.DirFS("../../../examples/bundle")),
 		os.WriteFile(filepath.Join(dir, ".gitattributes"), []byte("*.yaml export-ignore\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}

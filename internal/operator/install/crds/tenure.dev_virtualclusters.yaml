@@ -148,7 +148,8 @@ spec:
                 format: date-time
                 type: string
               clusters:
-                description: clusters has the totals of each cluster.
+                description: clusters has the totals of each cluster. Of more than
+                  250, it has those with problems or unsynced objects first.
                 items:
                   description: ClusterSummary counts the objects of one cluster.
                   properties:
@@ -175,9 +176,7 @@ spec:
                   - synced
                   type: object
                 type: array
-                x-kubernetes-list-map-keys:
-                - name
-                x-kubernetes-list-type: map
+                x-kubernetes-list-type: atomic
               conditions:
                 description: conditions are Ready, Reconciling, Stalled and Degraded.
                 items:
@@ -273,9 +272,7 @@ spec:
                   - kinds
                   type: object
                 type: array
-                x-kubernetes-list-map-keys:
-                - cluster
-                x-kubernetes-list-type: map
+                x-kubernetes-list-type: atomic
               kubernetesVersion:
                 description: kubernetesVersion is the one that was last Running.
                 type: string

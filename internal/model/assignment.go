@@ -8,6 +8,7 @@ import (
 )
 
 // Assignment is what one owner wants on one cluster. It is plain data, so it can be compared, logged and stored.
+// No field is omitzero, which tells an empty list from none: its digest would change on the way through JSON.
 type Assignment struct {
 	Owner      marks.Owner `json:"owner"`
 	Generation int64       `json:"generation,omitempty"`
@@ -16,16 +17,16 @@ type Assignment struct {
 	Places   bool   `json:"places,omitempty"`
 	// Cluster and Tenants are the facts to render it with.
 	Cluster Target  `json:"cluster"`
-	Tenants Tenants `json:"tenants,omitzero"`
+	Tenants Tenants `json:"tenants"`
 
 	Suspended     bool `json:"suspended,omitempty"`
 	WatchesHealth bool `json:"watchesHealth,omitempty"`
 	// Tenant, if set, names whom the owner shares its limits with.
 	Tenant     string     `json:"tenant,omitempty"`
-	Actor      Actor      `json:"actor,omitzero"`
-	Succession Succession `json:"succession,omitzero"`
-	Removal    Removal    `json:"removal,omitzero"`
-	Record     Record     `json:"record,omitzero"`
+	Actor      Actor      `json:"actor"`
+	Succession Succession `json:"succession"`
+	Removal    Removal    `json:"removal"`
+	Record     Record     `json:"record"`
 }
 
 // Actor is an account that makes every request about an object, so that caches only say when. With no User it is Tenure itself.

@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,9 +67,11 @@ func runTests(m *testing.M) error {
 	return nil
 }
 
+var tenureFlags = flag.String("tenure", "", "more flags for each controller, such as --leader-elect --cluster-shards=3")
+
 // launch starts the controller with removals that wait only briefly. A later flag wins.
 func launch(ctx context.Context, kubeconfig string, flags ...string) (*harness.Process, error) {
-	return harness.StartTenure(ctx, kubeconfig, append([]string{"--removal-delay=200ms"}, flags...)...)
+	return harness.StartTenure(ctx, kubeconfig, slices.Concat([]string{"--removal-delay=200ms"}, strings.Fields(*tenureFlags), flags)...)
 }
 
 // secretValue is in every Secret that a test makes, so that any leak of it can be noticed.

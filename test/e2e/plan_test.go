@@ -143,7 +143,7 @@ func TestPlanOfAPlacement(t *testing.T) {
 func TestPlanOfEveryOtherKind(t *testing.T) {
 	s := shared(t, "a")
 	s.applyAsPlanned(theTenant, tenant("@", `namespaces: ["@-x", "@-y"]`, `owners: [{kind: User, name: "@-olivia"}]`, objects(configMap("base", "k: v"))),
-		map[plan.Action]int{plan.Create: 12})
+		map[plan.Action]int{plan.Create: 10})
 
 	s.kubectl("", "create serviceaccount deployer -n @-x")
 	s.kubectl("", "create rolebinding deployer -n @-y --clusterrole admin --serviceaccount @-x:deployer")

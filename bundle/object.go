@@ -3,7 +3,6 @@ package bundle
 import (
 	"context"
 	"fmt"
-	"github.com/tenure/tenure/internal/cluster/client"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/engine/compare"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"

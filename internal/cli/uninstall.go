@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"github.com/tenure/tenure/internal/engine/search"
 	"io"
 	"strings"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/tenure/tenure/internal/cli/membership"
 	"github.com/tenure/tenure/internal/cli/terminal"
 	"github.com/tenure/tenure/internal/cli/uninstall"
+	"github.com/tenure/tenure/internal/engine/search"
 	"github.com/tenure/tenure/internal/model/words"
 )
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"github.com/tenure/tenure/internal/engine/schedule"
 	"sync"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/tenure/tenure/internal/engine/apply"
 	"github.com/tenure/tenure/internal/engine/guard"
 	"github.com/tenure/tenure/internal/engine/keeper"
+	"github.com/tenure/tenure/internal/engine/schedule"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"
 )

@@ -3,7 +3,6 @@ package operator
 import (
 	"cmp"
 	"context"
-	"github.com/tenure/tenure/internal/controller/member"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -14,6 +13,7 @@ import (
 	"github.com/tenure/tenure/internal/cluster/fleet"
 	"github.com/tenure/tenure/internal/controller/dispatch"
 	"github.com/tenure/tenure/internal/controller/kinds"
+	"github.com/tenure/tenure/internal/controller/member"
 	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"

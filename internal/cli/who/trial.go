@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"github.com/tenure/tenure/internal/cluster/client"
 	"maps"
 	"net/http"
 	"regexp"
@@ -23,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
+	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/shape"
 )

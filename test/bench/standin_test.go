@@ -10,11 +10,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/rest"
@@ -175,13 +178,27 @@ func (m *standIn) apply(about *request.RequestInfo, body []byte) []byte {
 		"manager": "tenure", "operation": "Apply", "apiVersion": object["apiVersion"], "time": now, "fieldsType": "FieldsV1", "fieldsV1": fields,
 	}}
 	metadata["uid"], metadata["resourceVersion"], metadata["creationTimestamp"] = m.name+"-"+about.Name, fmt.Sprint(m.version+1), now
-	encoded, _ := json.Marshal(object)
+	encoded := inServersOrder(object)
 	if m.objects[about.Resource] == nil {
 		m.objects[about.Resource] = map[string][]byte{}
 	}
 	m.objects[about.Resource][about.Name] = encoded
 	m.announce(about.Resource, "ADDED", encoded)
 	return encoded
+}
+
+// inServersOrder puts the metadata first, with its fields as a real server has them.
+func inServersOrder(object map[string]any) []byte {
+	var head metav1.PartialObjectMetadata
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, &head); err != nil {
+		panic(err)
+	}
+	for _, field := range []string{"apiVersion", "kind", "metadata"} {
+		delete(object, field)
+	}
+	start, _ := json.Marshal(head)
+	rest, _ := json.Marshal(object)
+	return slices.Concat(start[:len(start)-1], []byte(","), rest[1:])
 }
 
 func fieldsOf(value any) map[string]any {

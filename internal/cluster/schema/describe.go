@@ -5,17 +5,13 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/utils/lru"
 
 	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/model/builtin"
-	"github.com/tenure/tenure/internal/model/marks"
 	"github.com/tenure/tenure/internal/model/shape"
 )
 
@@ -43,36 +39,10 @@ func Describe(ctx context.Context, c *client.Connection, name schema.GroupVersio
 	case known != nil && known.document == published.ServerRelativeURL():
 		return known, nil
 	}
-	document, err := published.SchemaWithContext(ctx, runtime.ContentTypeJSON)
-	if err != nil {
-		return nil, err
-	}
-	if kind.Shape, err = sharedShape(document, kind.GroupVersionKind); err != nil {
+	if kind.Shape, err = sharedShape(ctx, published, kind.GroupVersionKind); err != nil {
 		return nil, err
 	}
 	return &Description{Kind: kind, document: published.ServerRelativeURL()}, readReplicasPath(ctx, c, kind)
-}
-
-// shapes lets clusters of one version share a shape, and so the manifests that are rendered for it.
-var (
-	shapes  = lru.New(512)
-	parsing singleflight.Group
-)
-
-// sharedShape goes by the document itself. By the hash that a server gives, one member could choose another's shape.
-func sharedShape(document []byte, kind schema.GroupVersionKind) (*shape.Shape, error) {
-	key := marks.Hash(document) + kind.String()
-	found, err, _ := parsing.Do(key, func() (any, error) {
-		if known, isKnown := shapes.Get(key); isKnown {
-			return known, nil
-		}
-		parsed, err := fromOpenAPI(document, kind)
-		if err == nil {
-			shapes.Add(key, parsed)
-		}
-		return parsed, err
-	})
-	return found.(*shape.Shape), err
 }
 
 // readReplicasPath asks a custom kind's definition which field its scale subresource writes.

@@ -33,7 +33,8 @@ func (m *mailbox) put(report *model.Report) time.Duration {
 		m.reports, m.quiet = Reports{}, sets.New[string]()
 	}
 	wasLast := !report.Busy && !m.quiet.Has(report.Cluster) && len(m.quiet)+1 >= m.expected
-	if m.reports[report.Cluster] = report; report.Busy {
+	kept := *report
+	if kept.Activity, m.reports[report.Cluster] = nil, &kept; report.Busy {
 		m.quiet.Delete(report.Cluster)
 	} else {
 		m.quiet.Insert(report.Cluster)

@@ -65,7 +65,7 @@ func newOwner(c *Schedule, id string, ran []string) *owner {
 		doubts: doubts{}, changes: map[model.Key]model.Change{},
 		planning: planning{
 			partBytes: map[string]int{}, versions: map[schema.GroupVersionKind]string{},
-			parts: map[string][]model.Key{}, staleParts: sets.New[string](),
+			parts: map[string][]*model.Key{}, staleParts: sets.New[string](),
 		},
 	}
 }

@@ -26,7 +26,7 @@ const oncePart = ""
 // planning is how far an owner's slots reflect its assignment.
 type planning struct {
 	// parts are the keys that each part of the rendering last yielded.
-	parts map[string][]model.Key
+	parts map[string][]*model.Key
 	// partBytes are what each part took to render.
 	partBytes map[string]int
 	// gaveUp means that the last whole render was too much, so that no part of it counts.
@@ -237,8 +237,8 @@ func (o *owner) commit(d *draft) {
 	}
 	for part, objects := range d.parts {
 		for _, key := range o.parts[part] {
-			if !wanted.Has(key) && o.slots[key] != nil {
-				o.unwant(o.slots[key])
+			if !wanted.Has(*key) && o.slots[*key] != nil {
+				o.unwant(o.slots[*key])
 			}
 		}
 		delete(o.parts, part)
@@ -246,7 +246,7 @@ func (o *owner) commit(d *draft) {
 			o.partBytes[part] = d.partBytes[part]
 		}
 		for _, object := range objects {
-			o.parts[part] = append(o.parts[part], object.Key)
+			o.parts[part] = append(o.parts[part], &object.Key)
 		}
 	}
 	if d.whole {

@@ -90,7 +90,7 @@ func (r *rendering) In(namespace model.Target) []model.Object {
 	if !r.selectsTenant(at) {
 		return nil
 	}
-	var objects []model.Object
+	objects := make([]model.Object, 0, len(r.templates))
 	for _, t := range r.templates {
 		if kind, fault := r.cluster.Kind(t.Kind); fault == nil && kind.Namespaced {
 			objects = append(objects, r.object(t, kind, at)...)

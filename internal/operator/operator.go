@@ -52,6 +52,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	defer stop(nil)
 	config.Wrap(metrics.CountRequests)
 	reportFaults(options.Log)
+	go limitHeadroom(ctx)
 	voting, err := newElections(config)
 	if err != nil {
 		return err

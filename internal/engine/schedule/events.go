@@ -20,8 +20,7 @@ func (c *Schedule) ObjectChanged(watch *cache.Watch, before, after *cache.Entry)
 			o.want(key, nil, nil)
 		}
 	}
-	for _, o := range c.interested[key] {
-		s := o.slots[key]
+	c.interested.each(key, func(o *owner, s *slot) {
 		if s.want != nil && !s.running && before != nil && before.Owner == o.id {
 			c.lanes.addAs(Task{owner: o, key: key}, urgent)
 		} else {
@@ -30,7 +29,7 @@ func (c *Schedule) ObjectChanged(watch *cache.Watch, before, after *cache.Entry)
 		if o.isGuard() && before != nil && (after == nil || after.UID != before.UID || after.Generation != before.Generation && !s.running) {
 			c.Guards.Disturb(guard.RuleOf(key.Name))
 		}
-	}
+	})
 	if before != nil && before.Guard != "" && (after == nil || after.Guard != before.Guard || after.UnlockedUntil != before.UnlockedUntil) {
 		c.Guards.MembersChanged(before.Guard)
 	}

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"reflect"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -125,7 +124,7 @@ func (o *owner) want(key model.Key, want *model.Object, rule *guard.Rule) {
 	case s == nil:
 		s = &slot{key: key, round: o.round}
 		o.slots[key] = s
-		o.schedule.interested[key] = append(o.schedule.interested[key], o)
+		o.schedule.interested.add(o, s)
 		if key.Name != "" {
 			o.perKind[key.GroupKind]++
 			o.resweep(key.GroupKind)
@@ -206,11 +205,7 @@ func (o *owner) drop(s *slot) {
 	o.doubts.set(s, false)
 	o.schedule.claim(o, s, nil)
 	o.schedule.queue.Forget(Task{owner: o, key: s.key})
-	if others := slices.DeleteFunc(o.schedule.interested[s.key], func(other *owner) bool { return other == o }); len(others) > 0 {
-		o.schedule.interested[s.key] = others
-	} else {
-		delete(o.schedule.interested, s.key)
-	}
+	o.schedule.interested.remove(s)
 	if o.forgotten {
 		return
 	}

@@ -55,11 +55,10 @@ type Schedule struct {
 	queue workqueue.TypedRateLimitingInterface[Task]
 	lanes *fairQueue
 
-	mu      sync.Mutex
-	stopped bool
-	owners  map[string]*owner
-	// interested are the owners that have a slot for an object.
-	interested map[model.Key][]*owner
+	mu         sync.Mutex
+	stopped    bool
+	owners     map[string]*owner
+	interested interests
 	// namespaces mirrors the cache, so that a change and the work that it causes appear together.
 	namespaces    map[string]*cache.Entry
 	namespacesErr error
@@ -72,7 +71,7 @@ type Schedule struct {
 // New returns a schedule that must be stopped.
 func New(options Options) *Schedule {
 	c := &Schedule{
-		Options: options, lanes: newFairQueue(time.Now), owners: map[string]*owner{}, interested: map[model.Key][]*owner{},
+		Options: options, lanes: newFairQueue(time.Now), owners: map[string]*owner{}, interested: interests{},
 		namespaces: map[string]*cache.Entry{}, namespacesErr: cache.ErrLoading,
 		tenants: map[string][]string{}, terminating: map[string][]string{}, rendering: sets.New[string](),
 	}

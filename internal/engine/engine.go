@@ -86,6 +86,8 @@ func start(ctx context.Context, options Options, applier apply.Applier) *Engine 
 	return e
 }
 
+var memberTasks = client.NewTurns(256, time.Second)
+
 func (e *Engine) dispatch(ctx context.Context) {
 	run := func(work *schedule.Work) schedule.Outcome {
 		result := e.site.Run(ctx, e.applier, work)
@@ -95,7 +97,14 @@ func (e *Engine) dispatch(ctx context.Context) {
 		return result
 	}
 	for next, stopped := e.schedule.Next(); !stopped && ctx.Err() == nil; next, stopped = e.schedule.Next() {
-		e.writers.Go(func() { e.schedule.Do(ctx, next, run) })
+		endTurn := func() {}
+		if e.Hub != nil && !e.schedule.IsUrgent(next) {
+			endTurn = memberTasks.Take(ctx)
+		}
+		e.writers.Go(func() {
+			defer endTurn()
+			e.schedule.Do(ctx, next, run)
+		})
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // A large heap is nearly all caches, which Go would let grow to twice their size between collections.
-const headroomBytes, leastHeadroomPercent = 24 << 20, 25
+const headroomBytes, leastHeadroomPercent = 24 << 20, 40
 
 // limitHeadroom collects garbage more often as the heap grows, unless GOGC says how often.
 func limitHeadroom(ctx context.Context) {

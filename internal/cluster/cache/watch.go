@@ -37,6 +37,8 @@ var (
 	ErrSlow = errors.New("the server has not finished the first list")
 )
 
+var discoveries = client.NewTurns(64, time.Second)
+
 // View is the state of a Watch at one moment. Only with a nil Err is Objects complete and current.
 type View struct {
 	// Kind is nil if discovery has not found it.
@@ -148,6 +150,7 @@ func (w *Watch) run(ctx context.Context) {
 }
 
 func (w *Watch) describe(ctx context.Context, known *clusterschema.Description) (*clusterschema.Description, error) {
+	defer discoveries.Take(ctx)()
 	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
 	return clusterschema.Describe(ctx, w.cache.Connection, w.Name, known)

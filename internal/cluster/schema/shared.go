@@ -5,16 +5,15 @@ import (
 	"crypto/sha512"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/openapi"
 	"k8s.io/utils/lru"
 
+	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/model/shape"
 )
 
@@ -23,11 +22,8 @@ var (
 	shapes  = lru.New(512)
 	parsing singleflight.Group
 	// downloads are few at a time, since a document can have megabytes and a whole fleet may need it at once.
-	downloads = semaphore.NewWeighted(2)
+	downloads = client.NewTurns(2, 250*time.Millisecond)
 )
-
-// longestTurn is how long a slow server can keep the others from downloading.
-const longestTurn = 250 * time.Millisecond
 
 type shapeKey struct {
 	documentHash string
@@ -41,12 +37,7 @@ func sharedShape(ctx context.Context, published openapi.GroupVersionWithContext,
 	if known, isKnown := shapes.Get(shapeKey{claimed, kind}); isKnown {
 		return known.(*shape.Shape), nil
 	}
-	if err := downloads.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	endTurn := sync.OnceFunc(func() { downloads.Release(1) })
-	defer endTurn()
-	defer time.AfterFunc(longestTurn, endTurn).Stop()
+	defer downloads.Take(ctx)()
 	if known, isKnown := shapes.Get(shapeKey{claimed, kind}); isKnown {
 		return known.(*shape.Shape), nil
 	}

@@ -20,17 +20,24 @@ const (
 	proofPatience = 15 * time.Second
 )
 
+var probing = client.NewTurns(64, time.Second)
+
 // prove probes the policies that someone waits for, and reports whether any is expected soon.
 func (k *Keeper) prove(ctx context.Context) (soon bool) {
 	for id, g := range k.unproven() {
+		if k.isQueued(g) {
+			soon = true
+			continue
+		}
 		var err error
 		inPlace, disturbances := k.isInPlace(g)
-		inForce := true
+		inForce, endTurn := true, probing.Take(ctx)
 		for _, policy := range g.policies {
 			if policy.Probe != nil && inForce {
 				inForce, err = apply.Probe(ctx, k.cache, policy.Probe)
 			}
 		}
+		endTurn()
 		inForce = k.believes(g, inPlace, inForce, err) && inForce
 		soon = k.conclude(id, g, inForce, disturbances, err) || soon
 	}
@@ -69,13 +76,27 @@ func (k *Keeper) isInPlace(g *guardState) (inPlace bool, disturbances int) {
 	k.mu.Lock()
 	disturbances = g.disturbances
 	k.mu.Unlock()
-	var keys []model.Key
+	return disturbances == 0 || k.Schedule.InSync(k.owner(), g.keys()), disturbances
+}
+
+// isQueued is true while a rule's policies are yet to be written. That time is not the server's, so it does not count.
+func (k *Keeper) isQueued(g *guardState) bool {
+	if !k.Schedule.IsUntried(k.owner(), g.keys()) {
+		return false
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	g.provingSince = time.Time{}
+	return true
+}
+
+func (g *guardState) keys() (keys []model.Key) {
 	for _, policy := range g.policies {
 		for _, kind := range guard.Kinds {
 			keys = append(keys, model.Key{GroupKind: kind.GroupKind(), Name: policy.Name})
 		}
 	}
-	return disturbances == 0 || k.Schedule.InSync(k.owner(), keys), disturbances
+	return keys
 }
 
 // believes reports whether a probe's yes would count. After a disturbance a server answers for the old policies, then

@@ -87,6 +87,16 @@ func (c *Schedule) InSync(name marks.Owner, keys []model.Key) bool {
 	})
 }
 
+// IsUntried reports whether any of an owner's objects has yet to be looked at as it is now wanted.
+func (c *Schedule) IsUntried(name marks.Owner, keys []model.Key) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	o := c.owner(name)
+	return o != nil && o.busy() && slices.ContainsFunc(keys, func(key model.Key) bool {
+		return o.slots[key] == nil && !o.planned() || o.slots[key] != nil && o.slots[key].state == Untried
+	})
+}
+
 // Problems returns those of an owner's objects.
 func (c *Schedule) Problems(name marks.Owner) (problems []v1alpha1.Problem) {
 	c.mu.Lock()

@@ -3,7 +3,6 @@ package schedule
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tenure/tenure/internal/model"
@@ -12,8 +11,6 @@ import (
 const (
 	// workers bounds the tasks that run at once on a cluster that answers promptly.
 	workers = 32
-	// sharedWorkers are divided between the clusters that have work, so that a change to a whole fleet takes bounded memory.
-	sharedWorkers = 512
 	// A task that runs longer than slowTask gives its turn to other owners, up to maxRunning in all.
 	slowTask, maxRunning = 200 * time.Millisecond, 256
 	// Other work than repairs waits for stuckTask, since more requests would not help a server that is only busy.
@@ -21,9 +18,6 @@ const (
 	// While as many hang as there are workers, a share starts only a few, so that those that hang next cannot use up the rest.
 	cautiousShare = 2
 )
-
-// busyQueues counts those of this process that have a task running.
-var busyQueues atomic.Int32
 
 // Task is one unit of work: an owner's plan, or one of its slots.
 type Task struct {
@@ -131,7 +125,7 @@ func (q *fairQueue) take() (_ Task, found bool) {
 	load := q.load(now)
 	for i := 0; i < len(q.turns) && load.prompt < workers && len(q.running) < maxRunning; i++ {
 		next := q.turns[i]
-		if len(q.running) >= load.workers && !q.mayExceed(next, load, now) {
+		if len(q.running) >= workers && !q.mayExceed(next, load, now) {
 			continue
 		}
 		waiting := q.tasks[next]
@@ -142,23 +136,16 @@ func (q *fairQueue) take() (_ Task, found bool) {
 			q.tasks[next], q.turns = waiting[1:], append(q.turns, next)
 		}
 		delete(q.queued, waiting[0])
-		if q.running[waiting[0]] = (&started{share: next.share(), at: now}); len(q.running) == 1 {
-			busyQueues.Add(1)
-		}
+		q.running[waiting[0]] = &started{share: next.share(), at: now}
 		return waiting[0], true
 	}
 	return Task{}, false
 }
 
 // load counts the running tasks by how long they have run.
-type load struct {
-	prompt, slow, stuck int
-	// workers is this cluster's part of sharedWorkers.
-	workers int
-}
+type load struct{ prompt, slow, stuck int }
 
 func (q *fairQueue) load(now time.Time) (l load) {
-	l.workers = min(workers, 1+sharedWorkers/(1+int(busyQueues.Load())))
 	for _, run := range q.running {
 		switch age := now.Sub(run.at); {
 		case age < slowTask:
@@ -174,7 +161,7 @@ func (q *fairQueue) load(now time.Time) (l load) {
 
 // mayExceed reports whether a lane may start a task although as many run as there are workers.
 func (q *fairQueue) mayExceed(next lane, l load, now time.Time) bool {
-	if next.urgency != urgent && l.prompt+l.slow >= l.workers {
+	if next.urgency != urgent && l.prompt+l.slow >= workers {
 		return false
 	}
 	own, of := 0, next.share()
@@ -185,7 +172,7 @@ func (q *fairQueue) mayExceed(next lane, l load, now time.Time) bool {
 			}
 		}
 	}
-	return l.slow+l.stuck < l.workers || own < cautiousShare
+	return l.slow+l.stuck < workers || own < cautiousShare
 }
 
 // Get has one caller.
@@ -212,14 +199,17 @@ func (q *fairQueue) Done(t Task) {
 	if q.running[t].again {
 		q.join(t, q.running[t].as)
 	}
-	if delete(q.running, t); len(q.running) == 0 {
-		busyQueues.Add(-1)
-	}
 	// Maps never shrink, and a fleet has many idle queues.
-	if len(q.queued)+len(q.running) == 0 {
+	if delete(q.running, t); len(q.queued)+len(q.running) == 0 {
 		q.turns, q.tasks, q.queued, q.running = nil, map[lane][]Task{}, map[Task]urgency{}, map[Task]*started{}
 	}
 	signal(q.changed)
+}
+
+func (q *fairQueue) runsAsUrgent(t Task) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.running[t].share.urgency == urgent
 }
 
 func (q *fairQueue) Len() int {

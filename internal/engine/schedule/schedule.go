@@ -94,6 +94,13 @@ func (c *Schedule) Stop() {
 // Next waits for a task that may start. It has one caller.
 func (c *Schedule) Next() (_ Task, stopped bool) { return c.queue.Get() }
 
+// IsUrgent reports whether a task that Next returned answers someone's change to an object, or is the guard's, for which all else waits.
+func (c *Schedule) IsUrgent(t Task) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return t.owner.isGuard() || !t.plan && c.lanes.runsAsUrgent(t)
+}
+
 // Do renders for a task, or has run look at its object. Run returns how that ended.
 func (c *Schedule) Do(ctx context.Context, t Task, run func(*Work) Outcome) {
 	defer c.queue.Done(t)

@@ -74,7 +74,8 @@ func start(ctx context.Context, options Options, applier apply.Applier) *Engine 
 	e.Keeper = keeper.New(e.Guard, e.Cache)
 	e.schedule = schedule.New(schedule.Options{
 		Cluster: e.Name, Engine: e.id, HubID: e.Guard.Hub, Self: e.Guard.Self, RemovalDelay: e.RemovalDelay, Kinds: e.Cache, Guards: e.Keeper,
-		IsCurrent: e.Connection.Currency.IsCurrent, HubIsCurrent: cmp.Or(e.Hub, e.Connection).Currency.IsCurrent, Report: e.report, Decided: e.decided,
+		TakesTurns: e.Hub != nil,
+		IsCurrent:  e.Connection.Currency.IsCurrent, HubIsCurrent: cmp.Or(e.Hub, e.Connection).Currency.IsCurrent, Report: e.report, Decided: e.decided,
 	})
 	e.Keeper.Schedule, e.site = e.schedule, &apply.Site{
 		Name: e.Name, HubID: e.Guard.Hub, NameUnknown: e.NameUnknown, HashKey: e.HashKey, Cache: e.Cache, Schedule: e.schedule,
@@ -86,8 +87,6 @@ func start(ctx context.Context, options Options, applier apply.Applier) *Engine 
 	return e
 }
 
-var memberTasks = client.NewTurns(256, time.Second)
-
 func (e *Engine) dispatch(ctx context.Context) {
 	run := func(work *schedule.Work) schedule.Outcome {
 		result := e.site.Run(ctx, e.applier, work)
@@ -97,14 +96,7 @@ func (e *Engine) dispatch(ctx context.Context) {
 		return result
 	}
 	for next, stopped := e.schedule.Next(); !stopped && ctx.Err() == nil; next, stopped = e.schedule.Next() {
-		endTurn := func() {}
-		if e.Hub != nil && !e.schedule.IsUrgent(next) {
-			endTurn = memberTasks.Take(ctx)
-		}
-		e.writers.Go(func() {
-			defer endTurn()
-			e.schedule.Do(ctx, next, run)
-		})
+		e.writers.Go(func() { e.schedule.Do(ctx, next, run) })
 	}
 }
 

@@ -26,7 +26,7 @@ func (c *Schedule) ObjectChanged(watch *cache.Watch, before, after *cache.Entry)
 		} else {
 			o.enqueue(s)
 		}
-		if o.isGuard() && before != nil && (after == nil || after.UID != before.UID || after.Generation != before.Generation && !s.running) {
+		if o.isGuard && before != nil && (after == nil || after.UID != before.UID || after.Generation != before.Generation && !s.running) {
 			c.Guards.Disturb(guard.RuleOf(key.Name))
 		}
 	})

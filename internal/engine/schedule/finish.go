@@ -32,7 +32,7 @@ func (c *Schedule) finish(w *Work, result Outcome) {
 		o.changes[s.key] = *w.Change
 	}
 	if w.Guarded {
-		if c.claim(o, s, w.Rule); !o.isGuard() {
+		if c.claim(o, s, w.Rule); !o.isGuard {
 			c.Guards.Protect()
 		}
 	} else if !result.Parked && !result.Retry {

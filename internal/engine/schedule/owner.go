@@ -14,7 +14,6 @@ import (
 	"github.com/tenure/tenure/internal/engine/guard"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
-	"github.com/tenure/tenure/internal/model/marks"
 )
 
 // owner is the state of one Assignment. Schedule.mu guards all of it.
@@ -23,6 +22,8 @@ type owner struct {
 	id        string
 	assigned  *Assigned
 	forgotten bool
+	// isGuard never changes, so the queue may read it.
+	isGuard bool
 	// tenantName is the assignment's Tenant, for the queue, which has a lock of its own.
 	tenantName atomic.Pointer[string]
 	// pausedAt and broken each stop all work until the next assignment.
@@ -68,8 +69,6 @@ func newOwner(c *Schedule, id string, ran []string) *owner {
 		},
 	}
 }
-
-func (o *owner) isGuard() bool { return o.assigned.Owner.Kind == marks.GuardKind }
 
 func (o *owner) uses(watch *cache.Watch) bool {
 	return o.watches[watch.Name] == watch || o.watches[watch.Name.GroupKind().WithVersion("")] == watch

@@ -162,7 +162,7 @@ func (o *owner) startPlan() *draft {
 		rules: sets.New[string](), partBytes: map[string]int{},
 		namespaces: map[string]*cache.Entry{}, parts: map[string][]planned{}, consulted: sets.New[string](),
 	}
-	if errors.Is(c.namespacesErr, cache.ErrLoading) && !o.isGuard() || slices.ContainsFunc(slices.Collect(maps.Values(d.views)), isLoading) {
+	if errors.Is(c.namespacesErr, cache.ErrLoading) && !o.isGuard || slices.ContainsFunc(slices.Collect(maps.Values(d.views)), isLoading) {
 		return nil
 	}
 	if d.whole {

@@ -75,6 +75,7 @@ type fairQueue struct {
 	queued  map[Task]urgency
 	running map[Task]*started
 	closed  bool
+	turn    clusterTurn
 }
 
 func newFairQueue(now func() time.Time) *fairQueue {
@@ -125,7 +126,7 @@ func (q *fairQueue) take() (_ Task, found bool) {
 	load := q.load(now)
 	for i := 0; i < len(q.turns) && load.prompt < workers && len(q.running) < maxRunning; i++ {
 		next := q.turns[i]
-		if len(q.running) >= workers && !q.mayExceed(next, load, now) {
+		if len(q.running) >= workers && !q.mayExceed(next, load, now) || q.awaitsTurn(next, now) {
 			continue
 		}
 		waiting := q.tasks[next]
@@ -182,7 +183,7 @@ func (q *fairQueue) Get() (_ Task, shutDown bool) {
 			return next, false
 		}
 		var later <-chan time.Time
-		if q.Len() > 0 {
+		if q.isCrowded() {
 			later = time.After(slowTask / 4)
 		}
 		select {
@@ -202,14 +203,16 @@ func (q *fairQueue) Done(t Task) {
 	// Maps never shrink, and a fleet has many idle queues.
 	if delete(q.running, t); len(q.queued)+len(q.running) == 0 {
 		q.turns, q.tasks, q.queued, q.running = nil, map[lane][]Task{}, map[Task]urgency{}, map[Task]*started{}
+		q.turn.end()
 	}
 	signal(q.changed)
 }
 
-func (q *fairQueue) runsAsUrgent(t Task) bool {
+// isCrowded is true if time alone may let a task start.
+func (q *fairQueue) isCrowded() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.running[t].share.urgency == urgent
+	return len(q.queued) > 0 && len(q.running) >= workers
 }
 
 func (q *fairQueue) Len() int {

@@ -112,3 +112,27 @@ func TestARepairGoesPastTasksThatAreOnlySlow(t *testing.T) {
 		t.Errorf("%d tasks started", len(started))
 	}
 }
+
+func TestOnlyRoutineWorkWaitsForAMembersTurn(t *testing.T) {
+	var others []func()
+	for range busyMembers {
+		others = append(others, memberTurns.Take(t.Context()))
+	}
+	q, placing, guarding := newFairQueue(time.Now), &owner{}, &owner{isGuard: true}
+	q.turn.isNeeded = true
+	routineTask, repair := Task{owner: placing}, Task{owner: placing, key: model.Key{Name: "edited"}}
+	q.Add(routineTask)
+	q.addAs(repair, urgent)
+	q.Add(Task{owner: guarding})
+	for _, want := range []Task{repair, {owner: guarding}} {
+		if next, _ := q.take(); next != want {
+			t.Fatalf("took %+v, want %+v", next, want)
+		}
+	}
+	for _, end := range others {
+		end()
+	}
+	if next, _ := q.Get(); next != routineTask {
+		t.Errorf("took %+v with its turn", next)
+	}
+}

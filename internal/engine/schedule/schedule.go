@@ -33,6 +33,8 @@ type Options struct {
 	Self                   model.Account
 	// RemovalDelay is how long a removal waits for an owner that replaces its own to appear.
 	RemovalDelay time.Duration
+	// TakesTurns is for a member, whose routine work shares the process with that of the others.
+	TakesTurns bool
 
 	Kinds  Kinds
 	Guards Guards
@@ -75,6 +77,7 @@ func New(options Options) *Schedule {
 		namespaces: map[string]*cache.Entry{}, namespacesErr: cache.ErrLoading,
 		tenants: map[string][]string{}, terminating: map[string][]string{}, rendering: sets.New[string](),
 	}
+	c.lanes.turn.isNeeded = options.TakesTurns
 	c.queue = workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[Task](firstRetry, lastRetry),
 		workqueue.TypedRateLimitingQueueConfig[Task]{
@@ -93,13 +96,6 @@ func (c *Schedule) Stop() {
 
 // Next waits for a task that may start. It has one caller.
 func (c *Schedule) Next() (_ Task, stopped bool) { return c.queue.Get() }
-
-// IsUrgent reports whether a task that Next returned answers someone's change to an object, or is the guard's, for which all else waits.
-func (c *Schedule) IsUrgent(t Task) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return t.owner.isGuard() || !t.plan && c.lanes.runsAsUrgent(t)
-}
 
 // Do renders for a task, or has run look at its object. Run returns how that ended.
 func (c *Schedule) Do(ctx context.Context, t Task, run func(*Work) Outcome) {
@@ -144,6 +140,7 @@ func (c *Schedule) Assign(assignment model.Assignment, program *model.Program) {
 	switch {
 	case o == nil:
 		o = newOwner(c, id, assignment.Record.Ran)
+		o.isGuard = assignment.Owner.Kind == marks.GuardKind
 		c.owners[id] = o
 		o.assign(next)
 	case o.assigned.digest == next.digest && o.pausedAt.IsZero():

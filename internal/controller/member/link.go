@@ -116,13 +116,11 @@ func (l *link) connect(ctx context.Context) (*client.Connection, linkState, erro
 	return connection, state, nil
 }
 
-func survey(ctx context.Context, connection *client.Connection) (linkState, error) {
-	return inTime(ctx, func(ctx context.Context) (state linkState, err error) {
-		if state.identity, err = connection.Vet(ctx); err == nil {
-			state.admissionAPIs, err = clusterschema.AdmissionPolicyAPIs(ctx, connection)
-		}
-		return state, err
-	})
+func survey(ctx context.Context, connection *client.Connection) (state linkState, err error) {
+	if state.identity, err = inTime(ctx, connection.Vet); err == nil {
+		state.admissionAPIs, err = inTime(ctx, func(ctx context.Context) ([]string, error) { return clusterschema.AdmissionPolicyAPIs(ctx, connection) })
+	}
+	return state, err
 }
 
 var errSilent = errors.New("no answer within " + client.AnswerTimeout.String())

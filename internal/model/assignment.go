@@ -69,6 +69,8 @@ type Record struct {
 	Ran []string `json:"ran,omitempty"`
 	// Unheard asks for a Report even if there is no news.
 	Unheard bool `json:"-"`
+	// Sender is the leader that planned it, if it goes to another replica.
+	Sender string `json:"sender,omitempty"`
 	// Permitted lets the deletions go ahead that a Report gave this digest.
 	Permitted string `json:"permitted,omitempty"`
 }

@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/utils/ptr"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/cluster/client"
@@ -44,6 +46,15 @@ func (e *elections) newLease(name string, labels map[string]string, lost context
 		LeaseMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: name}, Client: e.leases, Labels: labels,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: e.identity},
 	}}
+}
+
+// holder is empty for a lease that is free.
+func (e *elections) holder(ctx context.Context, name string) (string, error) {
+	lease, err := e.leases.Leases(v1alpha1.SystemNamespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return "", ctrlclient.IgnoreNotFound(err)
+	}
+	return ptr.Deref(lease.Spec.HolderIdentity, ""), nil
 }
 
 // campaign waits for a lease, and calls serve with it. It returns once ctx has ended or the lease is lost, and serve has

@@ -63,7 +63,7 @@ func (p *process) lead(ctx context.Context) error {
 // findMembers puts each member into the fleet, with an engine of this process or of the replica that serves it.
 func (p *process) findMembers(ctx context.Context, host *owner.Host) error {
 	if p.ClusterShards > 0 {
-		sender := dispatch.NewSender(ctx, p.post, func(name marks.Owner) bool {
+		sender := dispatch.NewSender(ctx, p.post, host.Fleet, func(name marks.Owner) bool {
 			shard, exists := p.shardOf(ctx, name)
 			return exists && shard == p.Shard || name.Kind == marks.TenancyKind
 		}, host.Deliver)

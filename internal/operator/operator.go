@@ -81,6 +81,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	p := &process{Options: options, mgr: mgr, identity: identity,
 		post: dispatch.Post{Hub: hub, Shard: options.Shard, Count: options.ClusterShards, Log: options.Log}}
+	p.post.Identity, p.post.Leader = voting.identity, func(ctx context.Context) (string, error) { return voting.holder(ctx, LeaseName(options.Shard)) }
 	p.settings = engine.Options{
 		Name: v1alpha1.Hub, Connection: hub, HashKey: hashKey, RemovalDelay: options.RemovalDelay, Log: options.Log, Wrote: metrics.Wrote,
 		Guard: guard.Settings{Hub: cmp.Or(options.HubID, string(identity.ID)), Shard: options.Shard, Self: identity.User, NeverExempt: options.NeverExempt},

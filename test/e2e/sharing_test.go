@@ -19,8 +19,8 @@ type replica struct {
 func (s *scene) startReplica(flags ...string) replica {
 	s.Helper()
 	address := freeAddress(s)
-	process, err := harness.Start(s.Context(), "Tenure is sharing the members", harness.Binary("tenure"), append(flags, "run", "--leader-elect",
-		"--cluster-shards=2", "--removal-delay=200ms", "-v=2", "--metrics-bind-address", address, "--kubeconfig", s.cluster.OperatorKubeconfig())...)
+	process, err := harness.Start(s.Context(), "Tenure is sharing the members", harness.Binary("tenure"), append([]string{"run", "--leader-elect",
+		"--cluster-shards=2", "--removal-delay=200ms", "-v=2", "--metrics-bind-address", address, "--kubeconfig", s.cluster.OperatorKubeconfig()}, flags...)...)
 	s.must(err)
 	s.Cleanup(func() {
 		if process.Kill(); s.Failed() || leaks(process.Output()) || strings.Contains(process.Output(), "DATA RACE") {
@@ -133,4 +133,42 @@ func TestVerbosityExplainsWritesAndDecisions(t *testing.T) {
 			t.Errorf("at -v %d, the decisions are wrong in:\n%s", level, tenure.Output())
 		}
 	}
+}
+
+func TestParcelsThatAreLostOrOutOfDateLoseNothing(t *testing.T) {
+	hub := private(t, "--no-controllers")
+	member := hub.newMember("east", "--no-controllers", "--audit")
+	sharded := []string{"--leader-elect", "--cluster-shards=1"}
+	tenure := hub.startTenure(sharded...)
+	hub.enlist("east", hub.read(member.cluster.OperatorKubeconfig()))
+	const onMember, parcels = `targets: {clusters: {names: [east]}, namespaces: {names: ["@-a"]}}`, " secrets -n tenure-system -l tenure.dev/parcel"
+	hub.place(onMember, objects(configMap("old", "k: v")))
+	stored := func(sort string) string { return hub.kubectl("", "get"+parcels+sort+" -o name") }
+	for _, sort := range []string{"=reports", "=assignments"} {
+		before := stored(sort)
+		hub.kubectl("", "delete"+parcels+sort+" --wait=false")
+		hub.until("it is back", func() bool { return before != "" && stored(sort) == before })
+	}
+	hub.ready(thePlacement)
+	hub.must(stopCleanly(tenure))
+	old := hub.kubectl("", "get"+parcels+" -o json")
+
+	tenure = hub.startTenure()
+	if left := stored(""); left != "" {
+		t.Errorf("without cluster shards, these are left: %s", left)
+	}
+	hub.place(onMember, objects(configMap("old", "k: v"), configMap("added", "k: v")))
+	hub.must(stopCleanly(tenure))
+
+	// A release that knows nothing of parcels would have left them, and would lead while the next one starts.
+	hub.kubectl(regexp.MustCompile(`"resourceVersion": "\d*"`).ReplaceAllString(old, `"resourceVersion": ""`), "create -f -")
+	const lease = "leases.coordination.k8s.io tenure-system/tenure"
+	hub.patch(lease, `{spec: {holderIdentity: another, leaseDurationSeconds: 600}}`)
+	defer member.untouched("configmaps @-a/old", "configmaps @-a/added")()
+	next := hub.startReplica("--cluster-shards=1")
+	hub.awaitMetric(next.metrics, "tenure_cluster_shards 1")
+	member.awaitQuiet(member)
+	hub.patch(lease, `{spec: {holderIdentity: ""}}`)
+	hub.until("it leads", func() bool { return strings.Contains(next.Output(), "Tenure is running") })
+	hub.place(onMember, objects(configMap("old", "k: v"), configMap("added", "k: v"), configMap("more", "k: v")))
 }

@@ -7,6 +7,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -33,13 +35,13 @@ import (
 // A parcel is a Secret in tenure-system with gzipped JSON. It is made again from its owner whenever it is lost or differs.
 const (
 	parcelType = "tenure.dev/parcel.v1"
-	// sortLabel is assignments or reports. The others say which controller and which of its members it is for.
+	// sortLabel is assignments, reports or program. The others say which controller and which of its members it is for.
 	sortLabel, shardLabel, membersLabel = "tenure.dev/parcel", "tenure.dev/parcel-shard", "tenure.dev/members"
 	ownerAnnotation                     = "tenure.dev/parcel-of"
 	contentKey                          = "content"
 
-	assignmentsSort, reportsSort = "assignments", "reports"
-	fieldManager                 = "tenure-dispatch"
+	assignmentsSort, reportsSort, programSort = "assignments", "reports", "program"
+	fieldManager                              = "tenure-dispatch"
 )
 
 // assignments are one owner's for the members of one cluster shard.
@@ -75,7 +77,10 @@ type Post struct {
 	// Shard is the controller's shard of owners, and Count its number of cluster shards.
 	Shard string
 	Count int
-	Log   logr.Logger
+	// Identity is this replica's in leases. Leader returns that of the one that leads, if any.
+	Identity string
+	Leader   func(context.Context) (string, error)
+	Log      logr.Logger
 }
 
 // ShardOf returns the cluster shard of a member. It is a stored format.
@@ -111,10 +116,10 @@ func (p Post) picking(also labels.Set) metav1.ListOptions {
 }
 
 // follow returns once the store has the parcels. Changed hears of each that comes, changes or goes.
-func (p Post) follow(ctx context.Context, picked labels.Set, changed func(address)) toolscache.Store {
-	tell := func(object any) {
+func (p Post) follow(ctx context.Context, picked labels.Set, changed func(at address, isGone bool)) toolscache.Store {
+	tell := func(object any, isGone bool) {
 		if parcel, isParcel := object.(*corev1.Secret); isParcel {
-			changed(addressOf(parcel))
+			changed(addressOf(parcel), isGone)
 		}
 	}
 	store, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
@@ -124,7 +129,10 @@ func (p Post) follow(ctx context.Context, picked labels.Set, changed func(addres
 			return parcel
 		}),
 		ObjectType: &corev1.Secret{},
-		Handler:    toolscache.ResourceEventHandlerFuncs{AddFunc: tell, UpdateFunc: func(_, after any) { tell(after) }, DeleteFunc: tell},
+		Handler: toolscache.ResourceEventHandlerFuncs{
+			AddFunc: func(added any) { tell(added, false) }, UpdateFunc: func(_, after any) { tell(after, false) },
+			DeleteFunc: func(gone any) { tell(gone, true) },
+		},
 	})
 	go informer.RunWithContext(ctx)
 	toolscache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
@@ -158,18 +166,32 @@ func (p Post) remove(ctx context.Context, at address) error {
 
 // programs has the content of an owner's programs.
 func (p Post) programs(owner marks.Owner) revision.Store {
-	return revision.Store{Hub: p.Hub, Owner: metav1.OwnerReference{UID: types.UID("dispatch/" + p.Shard + "/" + owner.String())}}
+	return revision.Store{
+		Hub: p.Hub, Owner: metav1.OwnerReference{UID: types.UID("dispatch/" + p.Shard + "/" + owner.String())},
+		Labels: labels.Set{sortLabel: programSort, shardLabel: p.Shard},
+	}
 }
 
 // ClearOthers removes the parcels of another count of cluster shards, so that a replica that still has it stops.
+// It also removes the programs that no parcel is left for, which may hold a Secret's values.
 func (p Post) ClearOthers(ctx context.Context) error {
-	parcels, err := p.Hub.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).List(ctx, p.picking(nil))
+	secrets := p.Hub.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(v1alpha1.SystemNamespace)
+	all, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: labels.Set{shardLabel: p.Shard}.String()})
 	if err != nil {
 		return err
 	}
-	for i := range parcels.Items {
-		if at := addressOf(&parcels.Items[i]); !strings.HasSuffix(at.members, fmt.Sprint("-of-", p.Count)) {
-			err = errors.Join(err, p.programs(at.owner).Prune(ctx, nil), p.remove(ctx, at))
+	spare, inUse := []*metav1.PartialObjectMetadata(nil), map[marks.Owner]revision.Store{}
+	for i := range all.Items {
+		if at := addressOf(&all.Items[i]); strings.HasSuffix(at.members, fmt.Sprint("-of-", p.Count)) {
+			inUse[at.owner] = p.programs(at.owner)
+		} else {
+			spare = append(spare, &all.Items[i])
+		}
+	}
+	stores := slices.Collect(maps.Values(inUse))
+	for _, secret := range spare {
+		if !slices.ContainsFunc(stores, func(store revision.Store) bool { return store.Holds(secret) }) {
+			err = errors.Join(err, ctrlclient.IgnoreNotFound(secrets.Delete(ctx, secret.Name, metav1.DeleteOptions{})))
 		}
 	}
 	return err

@@ -25,7 +25,7 @@ func (p Post) work(ctx context.Context, queue workqueue.TypedRateLimitingInterfa
 				timed, cancel := context.WithTimeout(ctx, timeout)
 				if err := do(timed, owner); err == nil || ctx.Err() != nil {
 					queue.Forget(owner)
-				} else if queue.AddRateLimited(owner); !errors.Is(err, errNotCurrent) {
+				} else if queue.AddRateLimited(owner); !errors.Is(err, errNotCurrent) && !errors.Is(err, errFormerLeader) {
 					p.Log.Error(err, "Cannot pass on an owner's work, and will try again", "owner", owner.String())
 				}
 				cancel()
@@ -36,7 +36,11 @@ func (p Post) work(ctx context.Context, queue workqueue.TypedRateLimitingInterfa
 	group.Wait()
 }
 
-var errNotCurrent = errors.New("the hub's watches are behind")
+// These pass by themselves.
+var (
+	errNotCurrent   = errors.New("the hub's watches are behind")
+	errFormerLeader = errors.New("the leader has yet to plan it")
+)
 
 func newQueue() workqueue.TypedRateLimitingInterface[marks.Owner] {
 	return workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[marks.Owner](100*time.Millisecond, 5*time.Second))

@@ -48,7 +48,13 @@ func NewReceiver(post Post, clusterShard int, load func(kind string, content []b
 // Run serves those members of the fleet that are in its shard, until ctx ends.
 func (r *Receiver) Run(ctx context.Context, local *fleet.Fleet) {
 	members := r.Name(r.clusterShard)
-	parcels := r.follow(ctx, labels.Set{sortLabel: assignmentsSort, membersLabel: members}, func(at address) { r.inbound.Add(at.owner) })
+	parcels := r.follow(ctx, labels.Set{membersLabel: members}, func(at address, isGone bool) {
+		if at.sort == assignmentsSort {
+			r.inbound.Add(at.owner)
+		} else if isGone {
+			r.outbound.Add(at.owner)
+		}
+	})
 	var group sync.WaitGroup
 	group.Go(func() { r.work(ctx, r.outbound, r.storeReports) })
 	r.work(ctx, r.inbound, func(ctx context.Context, owner marks.Owner) error {
@@ -58,13 +64,32 @@ func (r *Receiver) Run(ctx context.Context, local *fleet.Fleet) {
 		if json.Unmarshal(content, &stored) != nil {
 			stored = assignments{}
 		}
-		clusters, err := local.Clusters(ctx)
-		if err != nil {
-			return err
-		}
-		return r.assign(ctx, owner, stored.unpack(), clusters)
+		byCluster, doubt := r.vouchedFor(ctx, owner, stored.unpack())
+		return cmp.Or(r.assign(ctx, owner, byCluster, local), doubt)
 	})
 	group.Wait()
+}
+
+// vouchedFor leaves out the assignments that are new here and that a former leader made. The owner may have changed
+// since, as while a release ran that keeps no parcels, and an old assignment would delete what was added.
+func (r *Receiver) vouchedFor(ctx context.Context, owner marks.Owner, byCluster map[string]model.Assignment) (_ map[string]model.Assignment, doubt error) {
+	r.mu.Lock()
+	known := cmp.Or(r.owners[owner], &received{}).byCluster
+	r.mu.Unlock()
+	leader := sync.OnceValues(func() (string, error) { return r.Leader(ctx) })
+	for name, assignment := range byCluster {
+		if known[name].Revision != "" && known[name].Record.Sender == assignment.Record.Sender {
+			continue
+		}
+		if identity, err := leader(); err == nil && identity == assignment.Record.Sender {
+			continue
+		} else if doubt = cmp.Or(err, errFormerLeader); known[name].Revision == "" {
+			delete(byCluster, name)
+		} else {
+			byCluster[name] = known[name]
+		}
+	}
+	return byCluster, doubt
 }
 
 // EngineChanged has a member that has a new engine, or none, get its assignments again.
@@ -73,14 +98,22 @@ func (r *Receiver) EngineChanged(member string) {
 	defer r.mu.Unlock()
 	for owner, work := range r.owners {
 		if work.byCluster[member].Revision != "" {
-			delete(work.reports, member)
+			if work.reports[member] != nil {
+				delete(work.reports, member)
+				r.outbound.AddAfter(owner, gather)
+			}
 			r.inbound.AddAfter(owner, gather)
 		}
 	}
 }
 
-func (r *Receiver) assign(ctx context.Context, owner marks.Owner, byCluster map[string]model.Assignment, clusters fleet.Clusters) (err error) {
+func (r *Receiver) assign(ctx context.Context, owner marks.Owner, byCluster map[string]model.Assignment, local *fleet.Fleet) error {
 	before, now := r.replace(owner, byCluster)
+	// Read after that, so that an engine which starts later finds the owner and queues it.
+	clusters, err := local.Clusters(ctx)
+	if err != nil {
+		return err
+	}
 	for name := range before.byCluster {
 		if running := clusters[name].Engine; running != nil && byCluster[name].Revision == "" {
 			running.Unassign(owner)
@@ -119,7 +152,12 @@ func (r *Receiver) replace(owner marks.Owner, byCluster map[string]model.Assignm
 	defer r.mu.Unlock()
 	before = cmp.Or(r.owners[owner], &received{reports: map[string]*model.Report{}})
 	now = &received{byCluster: byCluster, programs: map[string]*model.Program{}, reports: before.reports}
-	maps.DeleteFunc(now.reports, func(name string, _ *model.Report) bool { return byCluster[name].Revision == "" })
+	for name := range now.reports {
+		if byCluster[name].Revision == "" {
+			delete(now.reports, name)
+			r.outbound.AddAfter(owner, gather)
+		}
+	}
 	if r.owners[owner] = now; len(byCluster) == 0 {
 		delete(r.owners, owner)
 	}
@@ -177,6 +215,10 @@ func (r *Receiver) takeReports(owner marks.Owner) (reports []model.Report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	work, room, deletionRoom := cmp.Or(r.owners[owner], &received{}), v1alpha1.MaxProblems, v1alpha1.MaxProblems
+	// With none, what is stored is still replaced, or the leader would believe it once more.
+	if len(work.byCluster) > 0 {
+		reports = []model.Report{}
+	}
 	for _, name := range slices.Sorted(maps.Keys(work.reports)) {
 		report, kept := *work.reports[name], *work.reports[name]
 		kept.Activity, work.reports[name] = nil, &kept

@@ -31,6 +31,10 @@ type Sender struct {
 
 	mu     sync.Mutex
 	owners map[marks.Owner]*sent
+	// reachable are the members that may have assignments. An owner's view of the fleet can be older.
+	reachable sets.Set[string]
+	// untidy are the owners that may have a program stored that nothing names.
+	untidy sets.Set[marks.Owner]
 }
 
 // sent is one owner's work on all members.
@@ -39,14 +43,15 @@ type sent struct {
 	// programs lacks those that an earlier leader has stored.
 	programs map[string]*model.Program
 	heard    map[string]*model.Report
-	// unsaved means that a replica cannot read a program.
-	unsaved bool
 }
 
 // NewSender takes over the assignments that are stored, but for those of owners that are no longer this controller's.
-func NewSender(ctx context.Context, post Post, isOurs func(marks.Owner) bool, deliver func(*model.Report)) *Sender {
+// The fleet must have no member yet.
+func NewSender(ctx context.Context, post Post, all *fleet.Fleet, isOurs func(marks.Owner) bool, deliver func(*model.Report)) *Sender {
 	s := &Sender{Post: post, deliver: deliver, queue: newQueue(), owners: map[marks.Owner]*sent{}}
-	s.parcels = post.follow(ctx, nil, func(at address) { s.queue.Add(at.owner) })
+	s.reachable, s.untidy = sets.New[string](), sets.New[marks.Owner]()
+	all.OnChange(s.memberChanged)
+	s.parcels = post.follow(ctx, nil, func(at address, _ bool) { s.queue.Add(at.owner) })
 	for _, parcel := range s.parcels.List() {
 		var stored assignments
 		at := addressOf(parcel.(metav1.Object))
@@ -64,25 +69,36 @@ func (s *Sender) of(owner marks.Owner) *sent {
 	return s.owners[owner]
 }
 
-// Run returns when ctx ends. A member that owners cannot reach loses its assignments, since they would fall behind.
-func (s *Sender) Run(ctx context.Context, all *fleet.Fleet) {
-	all.OnChange(func(before, after fleet.Cluster) {
-		if before.Engine != nil && after.Engine == nil {
-			s.withdraw(func(name string) bool { return name == before.Name })
+// memberChanged takes its assignments from a member that owners cannot reach, since they would fall behind.
+func (s *Sender) memberChanged(before, after fleet.Cluster) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if after.Engine != nil {
+		s.reachable.Insert(after.Name)
+	} else if before.Engine != nil {
+		s.reachable.Delete(before.Name)
+		for owner := range s.owners {
+			s.unassign(owner, before.Name)
 		}
-	})
-	if clusters, err := all.Clusters(ctx); err == nil {
-		s.withdraw(func(name string) bool { return clusters[name].Engine == nil })
-		s.work(ctx, s.queue, s.exchange)
 	}
 }
 
-func (s *Sender) withdraw(from func(cluster string) bool) {
+// Run returns when ctx ends.
+func (s *Sender) Run(ctx context.Context, all *fleet.Fleet) {
+	select {
+	case <-all.Opened():
+		s.withdrawUnreachable()
+		s.work(ctx, s.queue, s.exchange)
+	case <-ctx.Done():
+	}
+}
+
+func (s *Sender) withdrawUnreachable() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for owner, work := range s.owners {
 		for name := range work.byCluster {
-			if from(name) {
+			if !s.reachable.Has(name) {
 				s.unassign(owner, name)
 			}
 		}
@@ -112,8 +128,11 @@ func (remote) ID() string { return remoteID }
 func (r remote) Assign(assignment model.Assignment, program *model.Program) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if !r.reachable.Has(r.member) {
+		return
+	}
 	work, unheard := r.of(assignment.Owner), assignment.Record.Unheard
-	assignment.Record.Unheard, work.programs[program.Revision] = false, program
+	assignment.Record.Unheard, assignment.Record.Sender, work.programs[program.Revision] = false, r.Identity, program
 	if !reflect.DeepEqual(work.byCluster[r.member], assignment) {
 		work.byCluster[r.member] = assignment
 		r.queue.AddAfter(assignment.Owner, gather)
@@ -138,7 +157,7 @@ func (s *Sender) exchange(ctx context.Context, owner marks.Owner) error {
 		return errNotCurrent
 	}
 	s.hear(owner)
-	byShard, programs, unsaved := s.snapshot(owner)
+	byShard, programs, needsCare := s.snapshot(owner)
 	due := map[address][]byte{}
 	var spare []address
 	for i := range s.Count {
@@ -155,7 +174,7 @@ func (s *Sender) exchange(ctx context.Context, owner marks.Owner) error {
 			due[to] = content
 		}
 	}
-	if !unsaved && len(due)+len(spare) == 0 {
+	if !needsCare && len(due)+len(spare) == 0 {
 		return nil
 	}
 	return s.store(ctx, owner, programs, due, spare)
@@ -163,6 +182,9 @@ func (s *Sender) exchange(ctx context.Context, owner marks.Owner) error {
 
 // store has each program there for as long as an assignment names it.
 func (s *Sender) store(ctx context.Context, owner marks.Owner, programs map[string]*model.Program, due map[address][]byte, spare []address) error {
+	s.mu.Lock()
+	s.untidy.Insert(owner)
+	s.mu.Unlock()
 	for id, program := range programs {
 		if program == nil {
 			continue
@@ -187,7 +209,13 @@ func (s *Sender) store(ctx context.Context, owner marks.Owner, programs map[stri
 		s.refuse(owner, "", err)
 		return err
 	}
-	return s.programs(owner).Prune(ctx, sets.KeySet(programs))
+	if err := s.programs(owner).Prune(ctx, sets.KeySet(programs)); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.untidy.Delete(owner)
+	return nil
 }
 
 // refuse tells an owner of a failure on each member that has not answered its assignment.
@@ -212,8 +240,8 @@ func failure(assignment model.Assignment, reason v1alpha1.Reason, message string
 	}
 }
 
-// snapshot has a key in programs for each revision that is assigned.
-func (s *Sender) snapshot(owner marks.Owner) (byShard []map[string]model.Assignment, programs map[string]*model.Program, unsaved bool) {
+// snapshot has a key in programs for each revision that is assigned. NeedsCare means that the stored programs may be wrong.
+func (s *Sender) snapshot(owner marks.Owner) (byShard []map[string]model.Assignment, programs map[string]*model.Program, needsCare bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	work := s.of(owner)
@@ -224,11 +252,12 @@ func (s *Sender) snapshot(owner marks.Owner) (byShard []map[string]model.Assignm
 			byShard[i] = map[string]model.Assignment{}
 		}
 		byShard[i][name], programs[assignment.Revision] = assignment, work.programs[assignment.Revision]
+		needsCare = needsCare || work.heard[name] != nil && strings.HasPrefix(work.heard[name].Obstacle, unreadableProgram)
 	}
-	if work.programs, unsaved, work.unsaved = maps.Clone(programs), work.unsaved, false; len(work.byCluster) == 0 {
+	if work.programs = maps.Clone(programs); len(work.byCluster) == 0 {
 		delete(s.owners, owner)
 	}
-	return byShard, programs, unsaved
+	return byShard, programs, needsCare || s.untidy.Has(owner)
 }
 
 func (s *Sender) hear(owner marks.Owner) {
@@ -241,7 +270,6 @@ func (s *Sender) hear(owner marks.Owner) {
 		for _, report := range reports {
 			if report.Engine = remoteID; work.byCluster[report.Cluster].Revision != "" && !reflect.DeepEqual(work.heard[report.Cluster], report) {
 				work.heard[report.Cluster] = report
-				work.unsaved = work.unsaved || strings.HasPrefix(report.Obstacle, unreadableProgram)
 				s.deliver(report)
 			}
 		}

@@ -143,6 +143,8 @@ func (r *Reconciler[T]) load(ctx context.Context, request reconcile.Request, clu
 		r.forget(t, clusters)
 	}
 	if !ours {
+		// An earlier leader may have assigned it.
+		orders{}.send(r.nameOf(request.NamespacedName), clusters)
 		return nil, nil
 	}
 	t := &tracked[T]{name: r.nameOf(request.NamespacedName), request: request, latest: cached, cachedAt: cached.GetResourceVersion()}

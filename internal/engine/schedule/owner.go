@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -110,7 +111,10 @@ func (o *owner) count(s *slot, delta int) {
 
 func (o *owner) enqueue(s *slot) {
 	as := routine
-	if s.want == nil {
+	if s.want == nil && s.key.Group == rbacv1.GroupName && o.schedule.TakesTurns {
+		// Taking access away must not wait for a change to the rest of the fleet.
+		as = urgent
+	} else if s.want == nil {
 		as = removing
 	}
 	o.schedule.lanes.addAs(Task{owner: o, key: s.key}, as)

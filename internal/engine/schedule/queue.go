@@ -100,10 +100,12 @@ func (q *fairQueue) addAs(t Task, as urgency) {
 	case as > was:
 		// The first of its lane takes its old place, which keeps this cheap.
 		from := lane{t.owner, was}
-		if i := slices.Index(q.tasks[from], t); i > 0 {
-			q.tasks[from][i], q.tasks[from] = q.tasks[from][0], q.tasks[from][1:]
-			q.join(t, as)
+		q.tasks[from][slices.Index(q.tasks[from], t)] = q.tasks[from][0]
+		if q.tasks[from] = q.tasks[from][1:]; len(q.tasks[from]) == 0 {
+			delete(q.tasks, from)
+			q.turns = slices.DeleteFunc(q.turns, func(l lane) bool { return l == from })
 		}
+		q.join(t, as)
 	}
 }
 

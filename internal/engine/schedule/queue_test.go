@@ -121,8 +121,9 @@ func TestOnlyRoutineWorkWaitsForAMembersTurn(t *testing.T) {
 	q, placing, guarding := newFairQueue(time.Now), &owner{}, &owner{isGuard: true}
 	q.turn.isNeeded = true
 	routineTask, repair := Task{owner: placing}, Task{owner: placing, key: model.Key{Name: "edited"}}
-	q.Add(routineTask)
+	q.Add(repair)
 	q.addAs(repair, urgent)
+	q.Add(routineTask)
 	q.Add(Task{owner: guarding})
 	for _, want := range []Task{repair, {owner: guarding}} {
 		if next, _ := q.take(); next != want {

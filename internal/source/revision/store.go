@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -42,6 +43,8 @@ type Store struct {
 	Hub *client.Connection
 	// Owner also has the garbage collector remove what is left when it goes. With no kind, its UID is only a key.
 	Owner metav1.OwnerReference
+	// Labels are added to each Secret.
+	Labels labels.Set
 }
 
 func (s Store) references() []metav1.OwnerReference {
@@ -52,6 +55,9 @@ func (s Store) references() []metav1.OwnerReference {
 }
 
 func (s Store) owner() string { return marks.Hash([]byte(s.Owner.UID))[:12] }
+
+// Holds reports whether a Secret is part of one of its revisions.
+func (s Store) Holds(secret metav1.Object) bool { return secret.GetLabels()[ownerLabel] == s.owner() }
 
 func (s Store) name(revision string, part int) string {
 	return fmt.Sprintf("revision-%s-%s-%d", s.owner(), revision, part)
@@ -69,7 +75,7 @@ func (s Store) Save(ctx context.Context, revision string, content []byte) error 
 			_, err = s.Hub.Typed.CoreV1().Secrets(v1alpha1.SystemNamespace).Create(ctx, &corev1.Secret{
 				ObjectMeta: metav1.ObjectMeta{
 					Name: s.name(revision, i), OwnerReferences: s.references(),
-					Labels: map[string]string{ownerLabel: s.owner(), revisionLabel: revision},
+					Labels: labels.Merge(s.Labels, labels.Set{ownerLabel: s.owner(), revisionLabel: revision}),
 				},
 				Type: secretType, Immutable: new(true), Data: map[string][]byte{contentKey: part, partsKey: []byte(strconv.Itoa(len(parts)))},
 			}, metav1.CreateOptions{})

@@ -71,7 +71,8 @@ func newRunCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 	addPluginsFlag(cmd, &options.AllowedPlugins)
 	flags.DurationVar(&options.RemovalDelay, "removal-delay", 5*time.Second,
 		"how long an unwanted object waits for an owner that replaces its own to be applied")
-	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "reconcile only while holding the lease tenure-system/tenure, or tenure-SHARD")
+	flags.BoolVar(&options.LeaderElect, "leader-elect", false,
+		"plan owners and write to the hub only while holding the lease tenure-system/tenure, or tenure-SHARD")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "", "serve Prometheus metrics here (default: off)")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "", "serve /healthz and /readyz here (default: off)")
 	flags.BoolVar(&options.SecureMetrics, "metrics-secure", false, "serve metrics over TLS, and only to tokens that may get /metrics on the hub")

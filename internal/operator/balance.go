@@ -10,7 +10,6 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/ptr"
@@ -26,8 +25,8 @@ const (
 	replicaPrefix = "replica-"
 	// modesty is how long a replica that has its share leaves a free lease to the others.
 	modesty = 3 * retryPeriod
-	// staleReplica is when the lease of one that died is deleted.
-	staleReplica = 10 * time.Minute
+	// staleLease is when that of a replica that died, or of another count of shards, is deleted.
+	staleLease = 10 * time.Minute
 )
 
 // leaseName has a dot, which the name of a shard of owners cannot.
@@ -54,21 +53,42 @@ func (s *sharing) hasRoom() bool {
 // balance gives up one cluster shard if another replica has two fewer.
 func (s *sharing) balance(ctx context.Context) {
 	leases := s.leases.Leases(v1alpha1.SystemNamespace)
-	list, err := leases.List(ctx, metav1.ListOptions{LabelSelector: labels.Set(s.leaseLabels()).String()})
+	list, err := leases.List(ctx, metav1.ListOptions{LabelSelector: sharingLabel})
 	if err != nil {
 		return
 	}
-	for _, old := range list.Items {
-		if isReplica(old) && old.Spec.RenewTime != nil && time.Since(old.Spec.RenewTime.Time) > staleReplica {
-			_ = leases.Delete(ctx, old.Name, *metav1.NewRVDeletionPrecondition(old.ResourceVersion)) // The next round tries again.
+	var ours []coordinationv1.Lease
+	disagrees := false
+	for _, lease := range list.Items {
+		hasOurCount := lease.Labels[sharingLabel] == s.leaseLabels()[sharingLabel]
+		switch {
+		case !strings.HasPrefix(lease.Name, s.leaseName("")) || lease.Spec.RenewTime == nil:
+		case time.Since(lease.Spec.RenewTime.Time) > staleLease && (isReplica(lease) || !hasOurCount):
+			_ = leases.Delete(ctx, lease.Name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion)) // The next round tries again.
+		case hasOurCount:
+			ours = append(ours, lease)
+		default:
+			disagrees = disagrees || holderOf(lease, time.Now()) != ""
 		}
 	}
-	share, hasTooMany := judgeBalance(list.Items, s.identity, s.Count, time.Now())
+	if disagrees && !s.disagreed {
+		s.Log.Info("Another replica has a different --cluster-shards. Only those that have the leader's get work", "clusterShards", s.Count)
+	}
+	s.disagreed = disagrees
+	share, hasTooMany := judgeBalance(ours, s.identity, s.Count, time.Now())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.fairShare = share; hasTooMany && len(s.held) > 0 {
 		s.held[slices.Max(slices.Collect(maps.Keys(s.held)))].giveUp(nil)
 	}
+}
+
+// holderOf is empty for a lease that is free or has run out.
+func holderOf(lease coordinationv1.Lease, now time.Time) string {
+	if lease.Spec.RenewTime == nil || now.Sub(lease.Spec.RenewTime.Time) > leaseDuration {
+		return ""
+	}
+	return ptr.Deref(lease.Spec.HolderIdentity, "")
 }
 
 func isReplica(lease coordinationv1.Lease) bool {
@@ -79,8 +99,8 @@ func isReplica(lease coordinationv1.Lease) bool {
 func judgeBalance(leases []coordinationv1.Lease, self string, count int, now time.Time) (fairShare int, hasTooMany bool) {
 	replicas, holdings, total := sets.New(self), map[string]int{}, 0
 	for _, lease := range leases {
-		switch holder := ptr.Deref(lease.Spec.HolderIdentity, ""); {
-		case holder == "" || lease.Spec.RenewTime == nil || now.Sub(lease.Spec.RenewTime.Time) > leaseDuration:
+		switch holder := holderOf(lease, now); {
+		case holder == "":
 		case isReplica(lease):
 			replicas.Insert(holder)
 		default:

@@ -28,6 +28,8 @@ type sharing struct {
 	settings engine.Options
 	local    *fleet.Fleet
 	members  *member.Reconciler
+	// disagreed is whether balance last saw a replica with another count.
+	disagreed bool
 
 	mu   sync.Mutex
 	held map[int]*heldShard

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/tenure/tenure/test/harness"
@@ -76,6 +77,14 @@ func TestReplicasShareTheMembersAndTakeOverWithoutWriting(t *testing.T) {
 		return slices.Equal(counts(first), []int{1, 0}) && slices.Equal(counts(second), []int{0, 1})
 	})
 	hub.place(everywhere, objects(configMap("c", "k: v"), configMap("d", "k: v")), `copy: [{apiVersion: v1, kind: Secret, namespace: "@-a", name: s}]`)
+
+	// While nobody serves a member, a changed source is not there, and status must say so.
+	hub.signal(second.Process, syscall.SIGSTOP)
+	hub.patch("secrets @-a/s", `{data: {k: bmV3}}`)
+	hub.awaitMessage(thePlacement, "No report yet from 1 member, starting with "+members[1].cluster.Name)
+	hub.signal(second.Process, syscall.SIGCONT)
+	hub.ready(thePlacement)
+	members[1].expect("secrets @-a/s", "data.k", "bmV3")
 
 	check = unwritten()
 	first.Kill()
@@ -171,4 +180,7 @@ func TestParcelsThatAreLostOrOutOfDateLoseNothing(t *testing.T) {
 	hub.patch(lease, `{spec: {holderIdentity: ""}}`)
 	hub.until("it leads", func() bool { return strings.Contains(next.Output(), "Tenure is running") })
 	hub.place(onMember, objects(configMap("old", "k: v"), configMap("added", "k: v"), configMap("more", "k: v")))
+
+	hub.startReplica("--cluster-shards=3")
+	hub.until("the leader says that they disagree", func() bool { return strings.Contains(next.Output(), "a different --cluster-shards") })
 }

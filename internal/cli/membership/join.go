@@ -50,7 +50,8 @@ func Join(ctx context.Context, hub ctrlclient.Client, name string, memberConfig 
 	}
 	token, err := grantAccess(ctx, member, accountName(hubID))
 	if err != nil {
-		return fmt.Errorf("making the hub's account on %s: %w", config.Host, err)
+		return fmt.Errorf("making the hub's account on %s: %w\nIt may be left there as a cluster admin. "+
+			"Join again, or run there: kubectl delete clusterrolebinding %s", config.Host, err, accountName(hubID))
 	}
 	stored, err := kubeconfig.WithToken(memberConfig, token)
 	if err != nil {

@@ -99,6 +99,9 @@ func progressVerdict(status *v1alpha1.OwnerStatus, work progress) *verdict {
 	if work.waitingFor != "" {
 		v.message += " Waiting for " + work.waitingFor + "."
 	}
+	if len(work.silent) > 0 {
+		v.message += fmt.Sprintf(" No report yet from %s, starting with %s.", words.Count(len(work.silent), "member"), work.silent[0])
+	}
 	return v
 }
 

@@ -79,6 +79,8 @@ type tracked[T Object] struct {
 	gauges          Gauge
 	mailbox         mailbox
 	concern         atomic.Pointer[concern]
+	// revision is the one that the status is known to describe.
+	revision string
 	// summaries are the last that each cluster has counted. The status lists only so many.
 	summaries map[string]v1alpha1.Summary
 }

@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -30,7 +31,10 @@ func (r *Reconciler[T]) publish(ctx context.Context, t *tracked[T], plan *Plan, 
 	setConditions(status, work)
 	r.announceActivity(t.latest, t.mailbox.takeActivity())
 	var describe func(Object)
-	switch rechecking := onlyRechecking(previous, status, work); {
+	// A changed source leaves the generation as it is, and a member whose replica has died may not hear of it for a while.
+	t.revision = cmp.Or(t.revision, plan.Revision)
+	isBehind := t.revision != plan.Revision && len(work.silent) > 0
+	switch rechecking := !isBehind && onlyRechecking(previous, status, work); {
 	case rechecking && sameIntent(previous, intent):
 		return nil
 	case rechecking:
@@ -40,6 +44,9 @@ func (r *Reconciler[T]) publish(ctx context.Context, t *tracked[T], plan *Plan, 
 	}
 	if err := r.writeWhatFits(ctx, t, status, describe); err != nil {
 		return err
+	}
+	if !isBehind {
+		t.revision = plan.Revision
 	}
 	r.announceStages(t.latest, previous.Rollout, status.Rollout)
 	r.announceProblems(t.latest, previous.Problems, status.Problems)

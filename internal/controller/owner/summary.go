@@ -17,6 +17,8 @@ type progress struct {
 	busy, waiting, wrote, deleting bool
 	waitingFor, approveCommand     string
 	skipped                        []string
+	// silent are the members that have not answered their assignment.
+	silent []string
 }
 
 func (p *progress) add(report *model.Report) {
@@ -67,7 +69,9 @@ func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports Reports, know
 		status.Summary.Synced += summary.Synced
 		status.Summary.Problems += summary.Problems
 		status.Problems = append(status.Problems, listed...)
-		work.add(report)
+		if work.add(report); report == model.Pending && name != v1alpha1.Hub {
+			work.silent = append(work.silent, name)
+		}
 	}
 	status.Inventory, status.Clusters, status.Problems = remaining.stored(), firstClusters(status.Clusters), firstProblems(status.Problems,
 		previous.Problems, now)

@@ -18,7 +18,7 @@ type Decision struct {
 func do(verb model.Verb, why string) Decision { return Decision{Verb: verb, Why: why} }
 
 func flag(reason v1alpha1.Reason) Decision {
-	return Decision{Verb: model.Flag, Reason: reason, Why: string(reason)}
+	return Decision{Verb: model.Flag, Reason: reason, Why: "nothing is written, and it is reported as " + string(reason)}
 }
 
 func wait(hold Hold) Decision {

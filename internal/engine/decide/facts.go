@@ -26,7 +26,7 @@ type Hold string
 const (
 	ForWatches     Hold = "the watches that a write rests on"
 	ForFault       Hold = "a fault to clear that may stand for it"
-	ForRetention   Hold = "its owner to let it go"
+	ForRetention   Hold = "a change, and is kept as it is meanwhile"
 	ForPlacing     Hold = "the objects that may still refer to it"
 	ForNamespace   Hold = "its namespace to be known"
 	ForSuccessor   Hold = "an owner that replaces its own"

@@ -30,10 +30,15 @@ func ExampleEnsure() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		fmt.Println("applied:", result.Applied, "degraded:", result.Condition().Status)
+		for _, object := range result.Applied {
+			fmt.Println("applied:", object)
+		}
+		fmt.Println("degraded:", result.Condition().Status)
 	}
 	// Output:
-	// applied: [CustomResourceDefinition lamps.example.com ValidatingAdmissionPolicy lamps-wattage ValidatingAdmissionPolicyBinding
-	// lamps-wattage] degraded: False
-	// applied: [] degraded: False
+	// applied: CustomResourceDefinition lamps.example.com
+	// applied: ValidatingAdmissionPolicy lamps-wattage
+	// applied: ValidatingAdmissionPolicyBinding lamps-wattage
+	// degraded: False
+	// degraded: False
 }

@@ -3,8 +3,11 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 )
 
@@ -25,7 +28,8 @@ func TestRestoredHubIsListedAgainAndItsOrphansCanBeReleased(t *testing.T) {
 	hub := private(t, "--no-controllers")
 	hub.namespaces("a")
 	member := hub.newMember("eu", "--no-controllers")
-	hub.startTenure()
+	proxy := hub.startProxy()
+	hub.startTenureWith(proxy.kubeconfig)
 	hub.enlist("eu", hub.read(member.cluster.OperatorKubeconfig()))
 	const (
 		c    = "configmaps @-a/c"
@@ -33,6 +37,9 @@ func TestRestoredHubIsListedAgainAndItsOrphansCanBeReleased(t *testing.T) {
 	)
 	hub.place(both, objects(configMap("c", "k: one"), configMap("dropped", "")))
 	defer hub.sameObjects("configmaps @-a/dropped")()
+	const witness = "configmaps @-a/witness"
+	hub.apply(placement("witness", objects(in("a", configMap("witness", "k: v")))))
+	hub.ready("placements.tenure.dev witness")
 	restore := hub.backUp()
 	for i := range 100 {
 		hub.apply(in("a", configMap("filler", fmt.Sprint("k: v", i))))
@@ -40,7 +47,23 @@ func TestRestoredHubIsListedAgainAndItsOrphansCanBeReleased(t *testing.T) {
 	hub.place(both, objects(configMap("c", "k: two"), secret("later", "stringData: {k: SECRET}")))
 	hub.apply(placement("later", allMembers, objects(configMap("later", ""))))
 	hub.ready("placements.tenure.dev later")
+
+	// A server that is starting can keep a status write waiting, and with it the worker that would notice the restore.
+	released := make(chan struct{})
+	release := sync.OnceFunc(func() { close(released) })
+	defer release()
+	proxy.answer(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, hub.expand("/placements/@/status")) },
+		func(w http.ResponseWriter, _ *http.Request) {
+			<-released
+			w.WriteHeader(http.StatusServiceUnavailable)
+		})
 	restore()
+	hub.patch(witness, `{data: {k: edited}}`)
+	hub.await(witness, "data.k", "v")
+	hub.remove("placements.tenure.dev witness")
+	hub.awaitGone(witness)
+	proxy.heal()
+	release()
 
 	// This is the generation that "two" had.
 	hub.declare(both, objects(configMap("c", "k: three"), configMap("dropped", "")))

@@ -88,6 +88,7 @@ func Register[T Object](host *Host, kind Kind[T]) error {
 	}
 	b := builder.ControllerManagedBy(mgr).
 		For(kind.New(), builder.WithPredicates(Edited)).
+		Watches(kind.New(), r.restores()).
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrentOwners, RateLimiter: RateLimiter()}).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			r.queue = queue

@@ -78,6 +78,7 @@ type tracked[T Object] struct {
 	deletionChecked bool
 	gauges          Gauge
 	mailbox         mailbox
+	doubt           doubt
 	concern         atomic.Pointer[concern]
 	// revision is the one that the status is known to describe.
 	revision string
@@ -131,13 +132,17 @@ func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request
 
 // load returns nil for an owner that is gone, or in another shard.
 func (r *Reconciler[T]) load(ctx context.Context, request reconcile.Request, clusters fleet.Clusters) (*tracked[T], error) {
+	known, found := r.tracked.Load(request.NamespacedName)
+	if found {
+		known.(*tracked[T]).doubt.clear()
+	}
 	cached := r.kind.New()
 	err := r.host.Reader.Get(ctx, request.NamespacedName, cached)
 	if ctrlclient.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
 	ours := err == nil && cached.GetLabels()[v1alpha1.ShardLabel] == r.host.Shard
-	if known, found := r.tracked.Load(request.NamespacedName); found {
+	if found {
 		t := known.(*tracked[T])
 		if ours && cached.GetUID() == t.latest.GetUID() && r.catchUp(ctx, t, cached) {
 			return t, nil
@@ -223,13 +228,14 @@ func (r *Reconciler[T]) carryOut(ctx context.Context, t *tracked[T], plan *Plan,
 	reports := all.reports(t.latest, clusters, &t.mailbox)
 	t.mailbox.expect(all.engines())
 	removal := gateRemovals(t.name, t.latest, plan, all, reports)
+	send := func() { all.send(t.name, clusters) }
 	if sameIntent(t.latest.OwnerStatus(), intent) {
-		all.send(t.name, clusters)
+		t.doubt.unlessRaised(send)
 		return r.publish(ctx, t, plan, intent, reports, removal)
 	}
 	err := r.publish(ctx, t, plan, intent, reports, removal)
 	if err == nil {
-		all.send(t.name, clusters)
+		t.doubt.unlessRaised(send)
 	}
 	return err
 }

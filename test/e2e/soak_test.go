@@ -103,11 +103,14 @@ func (s *scene) intrude() (refusals func() int) {
 						continue
 					}
 					tried[object.UID] = time.Now()
-					edit := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"uid": %q}, "data": {"k": "dGVuYW50"}}`, object.UID))
+					// An object that has been released since the list is anyone's.
+					asListed := client.Preconditions{UID: &object.UID, ResourceVersion: &object.ResourceVersion}
+					edit := client.RawPatch(types.MergePatchType,
+						fmt.Appendf(nil, `{"metadata": {"uid": %q, "resourceVersion": %q}, "data": {"k": "dGVuYW50"}}`, object.UID, object.ResourceVersion))
 					if tenant.client.Patch(ctx, object.DeepCopy(), edit, client.DryRunAll) == nil {
 						s.Errorf("the tenant could edit %s %s/%s", kind, object.Namespace, object.Name)
 					}
-					if err := tenant.client.Delete(ctx, &object, client.DryRunAll, client.Preconditions{UID: &object.UID}); err == nil {
+					if err := tenant.client.Delete(ctx, &object, client.DryRunAll, asListed); err == nil {
 						s.Errorf("the tenant could delete %s %s/%s", kind, object.Namespace, object.Name)
 					} else if strings.Contains(err.Error(), "managed by") {
 						refused++

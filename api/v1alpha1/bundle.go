@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Bundle installs a pinned set of CRDs and admission policies.
+// Bundle installs a pinned set of manifests, such as CRDs and admission policies.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=tbundle,categories=tenure
@@ -39,6 +39,9 @@ func (b *Bundle) Staging() (Targets, Rollout) {
 	return Targets{Clusters: b.Spec.Targets.Clusters}, b.Spec.Rollout
 }
 
+// Dependencies returns the owners that come first.
+func (b *Bundle) Dependencies() []Dependency { return b.Spec.DependsOn }
+
 // BundleList is a list of Bundles.
 // +kubebuilder:object:root=true
 type BundleList struct {
@@ -65,6 +68,12 @@ type BundleSpec struct {
 	// rollout sends each change to the clusters in stages. Unset, it goes everywhere at once.
 	// +optional
 	Rollout Rollout `json:"rollout,omitzero"`
+	// dependsOn names owners that must be in sync and healthy on a cluster before anything is created or changed there.
+	// They are removed after this one.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	DependsOn []Dependency `json:"dependsOn,omitempty"`
 
 	// overrides apply in order.
 	// +optional
@@ -130,6 +139,9 @@ type Chunks struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=600
 	Count int32 `json:"count"`
+	// secret means that they are Secrets, as they are when the content holds one.
+	// +optional
+	Secret bool `json:"secret,omitempty"`
 }
 
 // Artifact names content in an OCI registry.

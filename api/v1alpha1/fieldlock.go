@@ -60,6 +60,7 @@ type FieldLockSpec struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:XValidation:rule="self.kind != 'OwnServiceAccounts'",message="OwnServiceAccounts is only for policy.exempt"
 	Exempt []Subject `json:"exempt,omitempty"`
 	// action is Deny or Warn.
 	// +optional

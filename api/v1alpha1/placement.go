@@ -38,6 +38,9 @@ func (p *Placement) Placed() *Content { return &p.Spec.Content }
 // Staging returns where it goes, and in which order.
 func (p *Placement) Staging() (Targets, Rollout) { return p.Spec.Targets, p.Spec.Rollout }
 
+// Dependencies returns the owners that come first.
+func (p *Placement) Dependencies() []Dependency { return p.Spec.DependsOn }
+
 // PlacementList is a list of Placements.
 // +kubebuilder:object:root=true
 type PlacementList struct {
@@ -54,6 +57,17 @@ type PlacementSpec struct {
 	// rollout sends each change to the clusters in stages. Unset, it goes everywhere at once.
 	// +optional
 	Rollout Rollout `json:"rollout,omitzero"`
+	// dependsOn names owners that must be in sync and healthy on a cluster before anything is created or changed there.
+	// They are removed after this one.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	DependsOn []Dependency `json:"dependsOn,omitempty"`
+	// charts are Helm releases. What they yield is placed like objects.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Charts []Chart `json:"charts,omitempty"`
 
 	Content `json:",inline"`
 }
@@ -135,7 +149,8 @@ type Source struct {
 }
 
 // Override changes the objects that pass all its filters. An unset filter passes everything.
-// +kubebuilder:validation:XValidation:rule="has(self.patch) || has(self.policy) || has(self.skip)",message="give patch, policy or skip"
+// +kubebuilder:validation:XValidation:rule="has(self.patch) || has(self.policy) || has(self.skip) || has(self.values)",message="give patch, policy or skip, or values for a chart"
+// +kubebuilder:validation:XValidation:rule="!has(self.values) || !has(self.object)",message="values are for a whole release, so they take no object filter"
 // +kubebuilder:validation:XValidation:rule="!has(self.policy) || !has(self.policy.maxRemovals)",message="maxRemovals counts all of an owner's objects, so an override cannot set it"
 type Override struct {
 	// clusters filters by the cluster that the object goes to. A selector matches members only.
@@ -158,6 +173,10 @@ type Override struct {
 	// skip true leaves the object out; false brings back one that an earlier override skipped.
 	// +optional
 	Skip *bool `json:"skip,omitempty"`
+	// values are merged into those of a Placement's charts, by the release's name. They may hold expressions.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	Values map[string]apiextensionsv1.JSON `json:"values,omitempty"`
 }
 
 // ObjectFilter picks objects. An unset field passes everything.
@@ -178,14 +197,14 @@ type PatchOperation struct {
 	// op is the operation.
 	// +kubebuilder:validation:Enum=add;remove;replace;move;copy;test
 	Op string `json:"op"`
-	// path is a JSON Pointer, such as /data/key.
+	// path is a JSON Pointer, such as /data/key, or a path such as spec.containers[name=app].image.
 	// +kubebuilder:validation:MaxLength=512
-	// +kubebuilder:validation:Pattern=`^/`
+	// +kubebuilder:validation:Pattern=`^(/|[-_$a-zA-Z0-9]+([.\[]|$)|\[")`
 	Path string `json:"path"`
-	// from is the JSON Pointer that move and copy read.
+	// from is what move and copy read, written as path is.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
-	// +kubebuilder:validation:Pattern=`^/`
+	// +kubebuilder:validation:Pattern=`^(/|[-_$a-zA-Z0-9]+([.\[]|$)|\[")`
 	From string `json:"from,omitempty"`
 	// value is what add, replace and test use.
 	// +optional

@@ -123,18 +123,31 @@ type Policy struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	MaxRemovals *int32 `json:"maxRemovals,omitempty"`
+	// readiness is Synced (default), or Healthy, which makes Ready wait for health.
+	// +optional
+	Readiness Readiness `json:"readiness,omitempty"`
+	// health says when objects of other kinds are healthy. In an override, empty clears the list.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Health []HealthCheck `json:"health,omitzero"`
 }
+
+// OwnServiceAccounts is the kind of Subject that stands for the accounts that an owner places.
+const OwnServiceAccounts = "OwnServiceAccounts"
 
 // Subject is a user, group or service account, written as in a RoleBinding.
 // +kubebuilder:validation:XValidation:rule="(self.kind == 'ServiceAccount') == has(self.__namespace__)",message="a ServiceAccount needs a namespace, and a User or Group has none"
+// +kubebuilder:validation:XValidation:rule="(self.kind == 'OwnServiceAccounts') != has(self.name)",message="give a name, except for OwnServiceAccounts"
 type Subject struct {
-	// kind is User, Group or ServiceAccount.
-	// +kubebuilder:validation:Enum=User;Group;ServiceAccount
+	// kind is User, Group or ServiceAccount or, in policy.exempt, OwnServiceAccounts.
+	// +kubebuilder:validation:Enum=User;Group;ServiceAccount;OwnServiceAccounts
 	Kind string `json:"kind"`
 	// name is the subject's name.
+	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
-	Name string `json:"name"`
+	Name string `json:"name,omitempty"`
 	// namespace is the namespace of a ServiceAccount.
 	// +optional
 	Namespace DNSLabel `json:"namespace,omitempty"`

@@ -8,6 +8,7 @@ const (
 	ConditionReconciling = "Reconciling"
 	ConditionStalled     = "Stalled"
 	ConditionDegraded    = "Degraded"
+	ConditionHealthy     = "Healthy"
 )
 
 // Reason says why an object is not in sync.
@@ -15,21 +16,24 @@ type Reason string
 
 // The reasons of problems.
 const (
-	ReasonNotTakenOver   Reason = "NotTakenOver"
-	ReasonCoOwned        Reason = "CoOwned"
-	ReasonOwnedByAnother Reason = "OwnedByAnother"
-	ReasonMissing        Reason = "Missing"
-	ReasonDiffers        Reason = "Differs"
-	ReasonDrifted        Reason = "Drifted"
-	ReasonUnlocked       Reason = "Unlocked"
-	ReasonFailing        Reason = "Failing"
-	ReasonImmutable      Reason = "Immutable"
-	ReasonInvalid        Reason = "Invalid"
-	ReasonForbidden      Reason = "Forbidden"
-	ReasonUnsupported    Reason = "Unsupported"
-	ReasonSourceMissing  Reason = "SourceMissing"
-	ReasonRemovalBlocked Reason = "RemovalBlocked"
-	ReasonUnreachable    Reason = "Unreachable"
+	ReasonNotTakenOver       Reason = "NotTakenOver"
+	ReasonCoOwned            Reason = "CoOwned"
+	ReasonOwnedByAnother     Reason = "OwnedByAnother"
+	ReasonMissing            Reason = "Missing"
+	ReasonDiffers            Reason = "Differs"
+	ReasonDrifted            Reason = "Drifted"
+	ReasonUnlocked           Reason = "Unlocked"
+	ReasonFailing            Reason = "Failing"
+	ReasonImmutable          Reason = "Immutable"
+	ReasonInvalid            Reason = "Invalid"
+	ReasonForbidden          Reason = "Forbidden"
+	ReasonUnsupported        Reason = "Unsupported"
+	ReasonSourceMissing      Reason = "SourceMissing"
+	ReasonRemovalBlocked     Reason = "RemovalBlocked"
+	ReasonUnreachable        Reason = "Unreachable"
+	ReasonUnhealthy          Reason = "Unhealthy"
+	ReasonHookFailed         Reason = "HookFailed"
+	ReasonDependencyNotReady Reason = "DependencyNotReady"
 )
 
 // Limits that keep a status small.
@@ -47,7 +51,7 @@ type OwnerStatus struct {
 	// observedGeneration is the generation that this status describes; 0 until Tenure has seen one.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// conditions are Ready, Reconciling, Stalled and Degraded.
+	// conditions are Ready, Reconciling, Stalled, Degraded and Healthy.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -81,6 +85,10 @@ type OwnerStatus struct {
 	// +optional
 	// +listType=atomic
 	Approvals []Approval `json:"approvals,omitempty"`
+	// charts are a Placement's, once they are fetched.
+	// +optional
+	// +listType=atomic
+	Charts []ChartStatus `json:"charts,omitempty"`
 }
 
 // Summary counts objects.
@@ -89,6 +97,9 @@ type Summary struct {
 	Desired int32 `json:"desired"`
 	// synced is how many of them are as declared.
 	Synced int32 `json:"synced"`
+	// healthy is how many of those are healthy.
+	// +optional
+	Healthy int32 `json:"healthy"`
 	// problems is how many problems there are, listed or not.
 	Problems int32 `json:"problems"`
 }

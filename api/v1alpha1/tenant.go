@@ -71,6 +71,7 @@ type TenantSpec struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:XValidation:rule="self.kind != 'OwnServiceAccounts'",message="OwnServiceAccounts is only for policy.exempt"
 	Owners []Subject `json:"owners,omitempty"`
 	// ownerRoles are the ClusterRoles that owners get in each namespace.
 	// +optional

@@ -5,9 +5,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ConditionHealthy says whether kstatus finds all of a Topology's objects current.
-const ConditionHealthy = "Healthy"
-
 // Topology is one use of a Blueprint. Its objects land in its own namespace.
 //
 // +kubebuilder:object:root=true

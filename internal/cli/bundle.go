@@ -1,8 +1,13 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -12,33 +17,42 @@ import (
 	"github.com/tenure/tenure/internal/source/manifests"
 )
 
-func newBundleCommand() *cobra.Command {
-	return group("bundle", "Import CRDs and admission policies", newImportCommand(), newPushCommand())
+func newBundleCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {
+	return group("bundle", "Import CRDs, admission policies and other manifests", newImportCommand(kube), newPushCommand())
 }
 
 func noticeTo(cmd *cobra.Command) func(string) {
 	return func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "notice:", text) }
 }
 
-func newImportCommand() *cobra.Command {
+func newImportCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {
 	var (
-		name, committed string
-		components      []string
+		options             archive.ImportOptions
+		committed, selector string
 	)
 	cmd := &cobra.Command{
 		Use:   "import --name NAME --component COMPONENT=SOURCE...",
 		Short: "Print a Bundle and its content, pinned by digest",
 		Long: `Read CRDs, admission policies and their bindings, and print a Bundle with its content in chunks.
+With --all, read objects of every kind, and build a folder that has a kustomization.
 A source is a file, a folder, or a git repository written URL//PATH?ref=REF. No cluster is needed.`,
 		Example: `  tenure bundle import --name calico --component crds=./crds --component admission=./admission > calico.yaml
   tenure bundle import --name widgets --component 'crds=https://git.example.com/widgets.git//config/crd?ref=v1.2.0'
+  tenure bundle import --name metrics --all --component main=./overlays/prod --cluster-selector env=prod
   tenure bundle import --name calico --component crds=./crds --check calico.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if len(validation.IsDNS1123Label(name)) > 0 {
-				return fmt.Errorf("--name %q: use up to 63 lower-case letters, digits and dashes", name)
+			if len(validation.IsDNS1123Label(options.Name)) > 0 {
+				return fmt.Errorf("--name %q: use up to 63 lower-case letters, digits and dashes", options.Name)
 			}
-			imported, err := archive.Import(cmd.Context(), name, components, noticeTo(cmd))
+			if cmd.Flags().Changed("cluster-selector") {
+				var err error
+				if options.Clusters, err = selectionOf(selector); err != nil {
+					return fmt.Errorf("--cluster-selector: %w", err)
+				}
+			}
+			options.Namespace, options.Notice = *kube.Namespace, noticeTo(cmd)
+			imported, err := archive.Import(cmd.Context(), options)
 			switch {
 			case err != nil:
 				return err
@@ -48,11 +62,27 @@ A source is a file, a folder, or a git repository written URL//PATH?ref=REF. No 
 			return imported.Write(cmd.OutOrStdout())
 		},
 	}
-	cmd.Flags().StringVar(&name, "name", "", "the Bundle's name")
-	cmd.Flags().StringArrayVar(&components, "component", nil, "COMPONENT=SOURCE; may be repeated, also for one component")
+	cmd.Flags().StringVar(&options.Name, "name", "", "the Bundle's name")
+	cmd.Flags().StringArrayVar(&options.Components, "component", nil, "COMPONENT=SOURCE; may be repeated, also for one component")
+	cmd.Flags().BoolVar(&options.All, "all", false, "take objects of every kind, and build kustomizations; -n is for objects that name no namespace")
+	cmd.Flags().StringVar(&selector, "cluster-selector", "", "the members that the Bundle goes to, such as env=prod; without it, the hub")
 	cmd.Flags().StringVar(&committed, "check", "", "print nothing, and exit with 1 if this file does not hold the same content")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("name"), cmd.MarkFlagRequired("component")))
 	return cmd
+}
+
+func selectionOf(selector string) (*v1alpha1.Selection, error) {
+	// An unset variable in a script must not select the whole fleet.
+	if strings.TrimSpace(selector) == "" {
+		return nil, errors.New("it is empty; write KEY=VALUE")
+	}
+	parsed, err := metav1.ParseToLabelSelector(selector)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(map[string]any{"selector": parsed})
+	selection := &v1alpha1.Selection{}
+	return selection, errors.Join(err, json.Unmarshal(encoded, selection))
 }
 
 func readImport(cmd *cobra.Command, file string) (archive.File, error) {

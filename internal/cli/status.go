@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -17,8 +18,8 @@ import (
 
 func newStatusCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 	var (
-		waits   bool
-		timeout time.Duration
+		waits, needsHealth bool
+		timeout            time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:   "status [KIND/NAME]",
@@ -31,6 +32,9 @@ With --wait, the exit code is 1 if an owner stalls or the time runs out.`,
 	}
 	output := addFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if needsHealth && !waits {
+			return errors.New("--healthy says what --wait waits for; give both")
+		}
 		if len(args) == 2 {
 			args = []string{strings.Join(args, "/")}
 		}
@@ -44,7 +48,7 @@ With --wait, the exit code is 1 if an owner stalls or the time runs out.`,
 		}
 		verdict := ""
 		if waits {
-			all, verdict = awaitReady(cmd, all, read, timeout)
+			all, verdict = awaitReady(cmd, all, read, timeout, needsHealth)
 		}
 		if len(args) == 0 {
 			shown := addOrphans(cmd.Context(), kube, all)
@@ -60,6 +64,7 @@ With --wait, the exit code is 1 if an owner stalls or the time runs out.`,
 	}
 	cmd.Flags().BoolP("all-namespaces", "A", true, "accepted out of habit: all are shown unless -n is given")
 	cmd.Flags().BoolVar(&waits, "wait", false, "show progress until Ready")
+	cmd.Flags().BoolVar(&needsHealth, "healthy", false, "with --wait, also wait until Healthy")
 	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "how long to --wait")
 	return cmd
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -17,7 +18,7 @@ import (
 )
 
 // awaitReady returns the last overview, and why it is not Ready. It rides out a server's restart.
-func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, timeout time.Duration) (*overview.Overview, string) {
+func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, timeout time.Duration, needsHealth bool) (*overview.Overview, string) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 	defer cancel()
 	show, finish := newProgress(cmd.ErrOrStderr())
@@ -33,13 +34,19 @@ func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, t
 				behind = cmp.Or(behind, &all.Owners[i])
 			}
 		}
+		goal := v1alpha1.ConditionReady
+		if i := slices.IndexFunc(all.Owners, func(o overview.Owner) bool { return o.Sickness() != nil }); behind == nil && needsHealth && i >= 0 {
+			sick := all.Owners[i]
+			sick.Reason, sick.Message = sick.Sickness().Reason, sick.Sickness().Message
+			behind, goal = &sick, v1alpha1.ConditionHealthy
+		}
 		if behind == nil {
 			return all, ""
 		}
 		show(total, behind.Reference()+": "+behind.Reason)
 		select {
 		case <-ctx.Done():
-			return all, fmt.Sprintf("%s is not Ready after %s: %s", behind.Reference(), timeout, cmp.Or(failure, behind.Message))
+			return all, fmt.Sprintf("%s is not %s after %s: %s", behind.Reference(), goal, timeout, cmp.Or(failure, behind.Message))
 		case <-time.After(250*time.Millisecond + time.Duration(len(all.Owners))*time.Millisecond):
 		}
 		switch next, err := read(ctx); {

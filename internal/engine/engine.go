@@ -40,6 +40,8 @@ type Options struct {
 	// CopierOf names an owner that copies from an object, which the writer must then not take over.
 	CopierOf    func(writer marks.Owner, key model.Key, labels map[string]string) string
 	CachesWhole func(marks.Owner) bool
+	// NewInstaller is called once. Without it, an owner's charts yield nothing.
+	NewInstaller func(context.Context, Workshop) Installer
 }
 
 // Engine syncs one cluster, with its own cache, workers and back-off.
@@ -48,11 +50,12 @@ type Engine struct {
 	Cache  *cache.Cache
 	Keeper *keeper.Keeper
 
-	id       string
-	schedule *schedule.Schedule
-	site     *apply.Site
-	applier  apply.Applier
-	unlocks  apply.Unlocks
+	id        string
+	schedule  *schedule.Schedule
+	site      *apply.Site
+	applier   apply.Applier
+	installer Installer
+	unlocks   apply.Unlocks
 	// writers are the goroutines that can send a write.
 	writers sync.WaitGroup
 }
@@ -80,6 +83,10 @@ func start(ctx context.Context, options Options, applier apply.Applier) *Engine 
 	e.Keeper.Schedule, e.site = e.schedule, &apply.Site{
 		Name: e.Name, HubID: e.Guard.Hub, NameUnknown: e.NameUnknown, HashKey: e.HashKey, Cache: e.Cache, Schedule: e.schedule,
 		CopierOf: e.CopierOf, Decided: e.decided, Wrote: e.wrote,
+	}
+	if e.installer = (direct{e.schedule}); e.NewInstaller != nil {
+		_, isPreview := applier.(*apply.Recorder)
+		e.installer = e.NewInstaller(ctx, Workshop{Options: options, Schedule: e.schedule, IsPreview: isPreview, Go: e.writers.Go})
 	}
 	context.AfterFunc(ctx, e.schedule.Stop)
 	e.Cache.Start(events{e.schedule, e})
@@ -119,11 +126,11 @@ func (e *Engine) ID() string { return e.id }
 
 // Assign replaces what an owner wants here.
 func (e *Engine) Assign(assignment model.Assignment, program *model.Program) {
-	e.schedule.Assign(assignment, program)
+	e.installer.Assign(assignment, program)
 }
 
 // Unassign stops all work for an owner and touches none of its objects.
-func (e *Engine) Unassign(name marks.Owner) { e.schedule.Unassign(name) }
+func (e *Engine) Unassign(name marks.Owner) { e.installer.Unassign(name) }
 
 // Pause has each owner's work wait until it is assigned again. The caches go on.
 func (e *Engine) Pause() { e.schedule.Pause() }
@@ -158,4 +165,14 @@ func (e events) ObjectChanged(watch *cache.Watch, before, after *cache.Entry) {
 func (e events) KindChanged(watch *cache.Watch) {
 	e.Schedule.KindChanged(watch)
 	e.engine.Keeper.Wake()
+}
+
+func (e events) NamespaceChanged(name string, namespace *cache.Entry) {
+	e.Schedule.NamespaceChanged(name, namespace)
+	e.engine.installer.NamespacesChanged()
+}
+
+func (e events) NamespacesListed(err error) {
+	e.Schedule.NamespacesListed(err)
+	e.engine.installer.NamespacesChanged()
 }

@@ -22,14 +22,14 @@ func StartPreview(ctx context.Context, options Options) *Preview {
 	return &Preview{start(ctx, options, recorder), recorder}
 }
 
-// Assign permits every deletion, so that each is recorded.
+// Assign permits every deletion and waits for no other owner, so that each write is recorded.
 func (p *Preview) Assign(assignment model.Assignment, program *model.Program) {
-	assignment.Removal.Gated = false
+	assignment.Removal.Gated, assignment.Order = false, model.Order{}
 	p.Engine.Assign(assignment, program)
 }
 
 // AtRest reports whether everything has been looked at. A task that is just being picked up can escape it, so ask twice.
-func (p *Preview) AtRest() bool { return p.schedule.AtRest() }
+func (p *Preview) AtRest() bool { return p.installer.AtRest() && p.schedule.AtRest() }
 
 // Changes returns what was recorded for an owner, in order, and how many objects need no change.
 func (p *Preview) Changes(name marks.Owner) (changes []model.Change, unchanged int) {

@@ -10,7 +10,7 @@ import (
 const writesLevel, decisionsLevel = 2, 4
 
 func (e *Engine) report(report *model.Report) {
-	if e.Report != nil && report.Owner.Kind != marks.GuardKind {
+	if e.installer.Heard(report.Owner); e.Report != nil && report.Owner.Kind != marks.GuardKind {
 		e.Report(report)
 	}
 }

@@ -26,6 +26,7 @@ type Assignment struct {
 	Actor      Actor      `json:"actor"`
 	Succession Succession `json:"succession"`
 	Removal    Removal    `json:"removal"`
+	Order      Order      `json:"order"`
 	Record     Record     `json:"record"`
 }
 
@@ -48,6 +49,22 @@ type Succession struct {
 	Successors []marks.Owner `json:"successors,omitempty"`
 	// Held means that a newer revision is yet to come here, so what the owner will want is not known.
 	Held bool `json:"held,omitempty"`
+}
+
+// Order is an owner's place among those that depend on each other.
+type Order struct {
+	// After must be in sync and healthy here before anything is created or changed.
+	After []Dependency `json:"after,omitempty"`
+	// Dependent names one that is still on a cluster that this owner leaves, so that nothing is removed yet.
+	Dependent string `json:"dependent,omitempty"`
+	// Behind means that the program is not yet what the spec asks for, so that no other owner may count on it.
+	Behind bool `json:"behind,omitempty"`
+}
+
+// Dependency is an owner as of one generation.
+type Dependency struct {
+	Owner      marks.Owner `json:"owner"`
+	Generation int64       `json:"generation,omitempty"`
 }
 
 // Removal governs the objects that are no longer wanted.

@@ -46,6 +46,10 @@ type Object struct {
 	Proofs []*Probe
 	// Retained objects have no Manifest. They are left as they are and not counted.
 	Retained bool
+	// PerNamespace marks one that Once yields and that is repeated for each namespace all the same.
+	PerNamespace bool
+	// Hidden are texts that must not be shown.
+	Hidden Hidden
 }
 
 // Probe is a dry run that shows whether an admission policy is in force, which takes a server a moment.

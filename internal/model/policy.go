@@ -22,6 +22,13 @@ type Policy struct {
 	OnImmutable   v1alpha1.OnImmutable
 	OnUnsupported v1alpha1.OnUnsupported
 	OnRemove      v1alpha1.OnRemove
+	Readiness     v1alpha1.Readiness
+	Health        []v1alpha1.HealthCheck
+
+	// Judge is the entry of Health for the object's kind, if there is one.
+	Judge Judge
+	// HelmRelease is the one, as NAMESPACE/NAME, whose claim on the object is no obstacle to a takeover.
+	HelmRelease string
 
 	// Absences counts the paths at the end of Authoritative that come from the manifest, by optional.none().
 	Absences int
@@ -63,6 +70,10 @@ func (p Policy) With(over *v1alpha1.Policy) (Policy, error) {
 	p.OnImmutable = cmp.Or(over.OnImmutable, p.OnImmutable)
 	p.OnUnsupported = cmp.Or(over.OnUnsupported, p.OnUnsupported)
 	p.OnRemove = cmp.Or(over.OnRemove, p.OnRemove)
+	p.Readiness = cmp.Or(over.Readiness, p.Readiness)
+	if over.Health != nil {
+		p.Health = over.Health
+	}
 	if over.CoOwnership != nil {
 		p.CoOwnership = *over.CoOwnership
 	}

@@ -73,6 +73,8 @@ type Program struct {
 	IfTooMuch string
 	// Content returns what another process can compile it from. It is nil for a kind that stays on the hub.
 	Content func() ([]byte, error)
+	// Releases is set by whoever has added the results of charts to Renderer, for one cluster.
+	Releases Releases
 }
 
 // Surroundings are where an object is. Namespace is nil if it has none.

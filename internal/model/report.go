@@ -33,6 +33,9 @@ type Report struct {
 	WaitingFor string `json:"waitingFor,omitempty"`
 	// Obstacle is empty unless an object has a problem or, where the assignment asks, is not healthy.
 	Obstacle string `json:"obstacle,omitempty"`
+	Health   Health `json:"health,omitzero"`
+	// Kinds are those that the owner's charts need in its inventory, and that the assignment did not show there.
+	Kinds []schema.GroupKind `json:"kinds,omitempty"`
 	// Ran are the Jobs that must not run again.
 	Ran []string `json:"ran,omitempty"`
 	// Skipped are the kinds that onUnsupported: Skip left out.

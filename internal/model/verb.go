@@ -16,7 +16,7 @@ const (
 	Prepare Verb = "Prepare"
 )
 
-// The verbs that write. All but Clear are also the reasons of Events.
+// The verbs that write. All but Clear and Run are also the reasons of Events.
 const (
 	Create   Verb = "Created"
 	Adopt    Verb = "Adopted"
@@ -28,6 +28,8 @@ const (
 	Delete   Verb = "Deleted"
 	// Clear takes off the finalizers of an object that is in the way.
 	Clear Verb = "Cleared"
+	// Run is for a chart's hook.
+	Run Verb = "Ran"
 )
 
 // Change is a write that an engine would make, or with the verb Flag a problem that it would report.

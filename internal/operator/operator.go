@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tenure/tenure/internal/controller/release"
+
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -84,7 +86,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	p.post.Identity, p.post.Leader = voting.identity, func(ctx context.Context) (string, error) { return voting.holder(ctx, LeaseName(options.Shard)) }
 	p.settings = engine.Options{
 		Name: v1alpha1.Hub, Connection: hub, HashKey: hashKey, RemovalDelay: options.RemovalDelay, Log: options.Log, Wrote: metrics.Wrote,
-		Guard: guard.Settings{Hub: cmp.Or(options.HubID, string(identity.ID)), Shard: options.Shard, Self: identity.User, NeverExempt: options.NeverExempt},
+		NewInstaller: release.NewInstaller,
+		Guard:        guard.Settings{Hub: cmp.Or(options.HubID, string(identity.ID)), Shard: options.Shard, Self: identity.User, NeverExempt: options.NeverExempt},
 	}
 	p.indexMembers = sync.OnceValue(func() error { return indexWhenServed(ctx, mgr) })
 	if err := mgr.Add(manager.RunnableFunc(p.lead)); err != nil {

@@ -30,6 +30,8 @@ type Template struct {
 	// Source is set for a copy.
 	Source *model.Key
 	Fault  *model.Fault
+	// Adjust, if set, has the last word on its policy.
+	Adjust func(model.Policy) model.Policy
 }
 
 // Patch changes a rendered manifest, and also returns the paths that optional.none() left absent.

@@ -168,11 +168,13 @@ spec:
                           - rbac.authorization.k8s.io
                           type: string
                         kind:
-                          description: kind is User, Group or ServiceAccount.
+                          description: kind is User, Group or ServiceAccount or, in
+                            policy.exempt, OwnServiceAccounts.
                           enum:
                           - User
                           - Group
                           - ServiceAccount
+                          - OwnServiceAccounts
                           type: string
                         name:
                           description: name is the subject's name.
@@ -186,12 +188,51 @@ spec:
                           type: string
                       required:
                       - kind
-                      - name
                       type: object
                       x-kubernetes-validations:
                       - message: a ServiceAccount needs a namespace, and a User or
                           Group has none
                         rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
+                      - message: give a name, except for OwnServiceAccounts
+                        rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  health:
+                    description: health says when objects of other kinds are healthy.
+                      In an override, empty clears the list.
+                    items:
+                      description: |-
+                        HealthCheck says when the objects of one kind are healthy. Its expressions are CEL, and see the object
+                        as self, and its parts as metadata, spec and status.
+                      properties:
+                        apiVersion:
+                          description: apiVersion is the kind's. The check holds for
+                            every version of its group.
+                          maxLength: 317
+                          pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
+                          type: string
+                        failed:
+                          description: failed is true for an object that has failed.
+                            It is asked first.
+                          maxLength: 2048
+                          type: string
+                        kind:
+                          description: kind is the objects'.
+                          maxLength: 63
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          type: string
+                        ready:
+                          description: ready is true for an object that is healthy.
+                            A field that is missing makes it false.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - ready
+                      type: object
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
@@ -256,6 +297,13 @@ spec:
                     - Object
                     - Fields
                     - None
+                    type: string
+                  readiness:
+                    description: readiness is Synced (default), or Healthy, which
+                      makes Ready wait for health.
+                    enum:
+                    - Synced
+                    - Healthy
                     type: string
                   takeover:
                     description: takeover is Never (default), IfNoDiff or Always.
@@ -331,11 +379,13 @@ spec:
                                 - rbac.authorization.k8s.io
                                 type: string
                               kind:
-                                description: kind is User, Group or ServiceAccount.
+                                description: kind is User, Group or ServiceAccount
+                                  or, in policy.exempt, OwnServiceAccounts.
                                 enum:
                                 - User
                                 - Group
                                 - ServiceAccount
+                                - OwnServiceAccounts
                                 type: string
                               name:
                                 description: name is the subject's name.
@@ -349,12 +399,51 @@ spec:
                                 type: string
                             required:
                             - kind
-                            - name
                             type: object
                             x-kubernetes-validations:
                             - message: a ServiceAccount needs a namespace, and a User
                                 or Group has none
                               rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
+                            - message: give a name, except for OwnServiceAccounts
+                              rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        health:
+                          description: health says when objects of other kinds are
+                            healthy. In an override, empty clears the list.
+                          items:
+                            description: |-
+                              HealthCheck says when the objects of one kind are healthy. Its expressions are CEL, and see the object
+                              as self, and its parts as metadata, spec and status.
+                            properties:
+                              apiVersion:
+                                description: apiVersion is the kind's. The check holds
+                                  for every version of its group.
+                                maxLength: 317
+                                pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
+                                type: string
+                              failed:
+                                description: failed is true for an object that has
+                                  failed. It is asked first.
+                                maxLength: 2048
+                                type: string
+                              kind:
+                                description: kind is the objects'.
+                                maxLength: 63
+                                pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                                type: string
+                              ready:
+                                description: ready is true for an object that is healthy.
+                                  A field that is missing makes it false.
+                                maxLength: 2048
+                                minLength: 1
+                                type: string
+                            required:
+                            - apiVersion
+                            - kind
+                            - ready
+                            type: object
                           maxItems: 32
                           type: array
                           x-kubernetes-list-type: atomic
@@ -421,6 +510,13 @@ spec:
                           - Object
                           - Fields
                           - None
+                          type: string
+                        readiness:
+                          description: readiness is Synced (default), or Healthy,
+                            which makes Ready wait for health.
+                          enum:
+                          - Synced
+                          - Healthy
                           type: string
                         takeover:
                           description: takeover is Never (default), IfNoDiff or Always.

@@ -45,7 +45,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Bundle installs a pinned set of CRDs and admission policies.
+        description: Bundle installs a pinned set of manifests, such as CRDs and admission
+          policies.
         properties:
           apiVersion:
             description: |-
@@ -78,6 +79,31 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: set
+              dependsOn:
+                description: |-
+                  dependsOn names owners that must be in sync and healthy on a cluster before anything is created or changed there.
+                  They are removed after this one.
+                items:
+                  description: Dependency names an owner that comes first.
+                  properties:
+                    kind:
+                      description: kind is Placement or Bundle.
+                      enum:
+                      - Placement
+                      - Bundle
+                      type: string
+                    name:
+                      description: name is the owner's.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               overrides:
                 description: overrides apply in order.
                 items:
@@ -256,10 +282,10 @@ spec:
                           (RFC 6902).
                         properties:
                           from:
-                            description: from is the JSON Pointer that move and copy
-                              read.
+                            description: from is what move and copy read, written
+                              as path is.
                             maxLength: 512
-                            pattern: ^/
+                            pattern: ^(/|[-_$a-zA-Z0-9]+([.\[]|$)|\[")
                             type: string
                           op:
                             description: op is the operation.
@@ -272,9 +298,10 @@ spec:
                             - test
                             type: string
                           path:
-                            description: path is a JSON Pointer, such as /data/key.
+                            description: path is a JSON Pointer, such as /data/key,
+                              or a path such as spec.containers[name=app].image.
                             maxLength: 512
-                            pattern: ^/
+                            pattern: ^(/|[-_$a-zA-Z0-9]+([.\[]|$)|\[")
                             type: string
                           value:
                             description: value is what add, replace and test use.
@@ -335,11 +362,13 @@ spec:
                                 - rbac.authorization.k8s.io
                                 type: string
                               kind:
-                                description: kind is User, Group or ServiceAccount.
+                                description: kind is User, Group or ServiceAccount
+                                  or, in policy.exempt, OwnServiceAccounts.
                                 enum:
                                 - User
                                 - Group
                                 - ServiceAccount
+                                - OwnServiceAccounts
                                 type: string
                               name:
                                 description: name is the subject's name.
@@ -353,12 +382,51 @@ spec:
                                 type: string
                             required:
                             - kind
-                            - name
                             type: object
                             x-kubernetes-validations:
                             - message: a ServiceAccount needs a namespace, and a User
                                 or Group has none
                               rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
+                            - message: give a name, except for OwnServiceAccounts
+                              rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        health:
+                          description: health says when objects of other kinds are
+                            healthy. In an override, empty clears the list.
+                          items:
+                            description: |-
+                              HealthCheck says when the objects of one kind are healthy. Its expressions are CEL, and see the object
+                              as self, and its parts as metadata, spec and status.
+                            properties:
+                              apiVersion:
+                                description: apiVersion is the kind's. The check holds
+                                  for every version of its group.
+                                maxLength: 317
+                                pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
+                                type: string
+                              failed:
+                                description: failed is true for an object that has
+                                  failed. It is asked first.
+                                maxLength: 2048
+                                type: string
+                              kind:
+                                description: kind is the objects'.
+                                maxLength: 63
+                                pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                                type: string
+                              ready:
+                                description: ready is true for an object that is healthy.
+                                  A field that is missing makes it false.
+                                maxLength: 2048
+                                minLength: 1
+                                type: string
+                            required:
+                            - apiVersion
+                            - kind
+                            - ready
+                            type: object
                           maxItems: 32
                           type: array
                           x-kubernetes-list-type: atomic
@@ -426,6 +494,13 @@ spec:
                           - Fields
                           - None
                           type: string
+                        readiness:
+                          description: readiness is Synced (default), or Healthy,
+                            which makes Ready wait for health.
+                          enum:
+                          - Synced
+                          - Healthy
+                          type: string
                         takeover:
                           description: takeover is Never (default), IfNoDiff or Always.
                           enum:
@@ -438,10 +513,21 @@ spec:
                       description: skip true leaves the object out; false brings back
                         one that an earlier override skipped.
                       type: boolean
+                    values:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: values are merged into those of a Placement's charts,
+                        by the release's name. They may hold expressions.
+                      maxProperties: 32
+                      type: object
                   type: object
                   x-kubernetes-validations:
-                  - message: give patch, policy or skip
-                    rule: has(self.patch) || has(self.policy) || has(self.skip)
+                  - message: give patch, policy or skip, or values for a chart
+                    rule: has(self.patch) || has(self.policy) || has(self.skip) ||
+                      has(self.values)
+                  - message: values are for a whole release, so they take no object
+                      filter
+                    rule: '!has(self.values) || !has(self.object)'
                   - message: maxRemovals counts all of an owner's objects, so an override
                       cannot set it
                     rule: '!has(self.policy) || !has(self.policy.maxRemovals)'
@@ -495,11 +581,13 @@ spec:
                           - rbac.authorization.k8s.io
                           type: string
                         kind:
-                          description: kind is User, Group or ServiceAccount.
+                          description: kind is User, Group or ServiceAccount or, in
+                            policy.exempt, OwnServiceAccounts.
                           enum:
                           - User
                           - Group
                           - ServiceAccount
+                          - OwnServiceAccounts
                           type: string
                         name:
                           description: name is the subject's name.
@@ -513,12 +601,51 @@ spec:
                           type: string
                       required:
                       - kind
-                      - name
                       type: object
                       x-kubernetes-validations:
                       - message: a ServiceAccount needs a namespace, and a User or
                           Group has none
                         rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
+                      - message: give a name, except for OwnServiceAccounts
+                        rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  health:
+                    description: health says when objects of other kinds are healthy.
+                      In an override, empty clears the list.
+                    items:
+                      description: |-
+                        HealthCheck says when the objects of one kind are healthy. Its expressions are CEL, and see the object
+                        as self, and its parts as metadata, spec and status.
+                      properties:
+                        apiVersion:
+                          description: apiVersion is the kind's. The check holds for
+                            every version of its group.
+                          maxLength: 317
+                          pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
+                          type: string
+                        failed:
+                          description: failed is true for an object that has failed.
+                            It is asked first.
+                          maxLength: 2048
+                          type: string
+                        kind:
+                          description: kind is the objects'.
+                          maxLength: 63
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          type: string
+                        ready:
+                          description: ready is true for an object that is healthy.
+                            A field that is missing makes it false.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - ready
+                      type: object
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
@@ -583,6 +710,13 @@ spec:
                     - Object
                     - Fields
                     - None
+                    type: string
+                  readiness:
+                    description: readiness is Synced (default), or Healthy, which
+                      makes Ready wait for health.
+                    enum:
+                    - Synced
+                    - Healthy
                     type: string
                   takeover:
                     description: takeover is Never (default), IfNoDiff or Always.
@@ -739,6 +873,10 @@ spec:
                         maxLength: 240
                         pattern: ^[a-z0-9][-a-z0-9.]*$
                         type: string
+                      secret:
+                        description: secret means that they are Secrets, as they are
+                          when the content holds one.
+                        type: boolean
                     required:
                     - count
                     - prefix
@@ -916,6 +1054,32 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              charts:
+                description: charts are a Placement's, once they are fetched.
+                items:
+                  description: ChartStatus says which content a release's newest revision
+                    has.
+                  properties:
+                    chart:
+                      description: chart is the chart's name.
+                      type: string
+                    digest:
+                      description: digest is what spec.charts[].digest would pin.
+                      type: string
+                    name:
+                      description: name is the release's.
+                      type: string
+                    version:
+                      description: version is the chart's.
+                      type: string
+                  required:
+                  - chart
+                  - digest
+                  - name
+                  - version
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               clusters:
                 description: clusters has the totals of each cluster. Of more than
                   250, it has those with problems or unsynced objects first.
@@ -924,6 +1088,10 @@ spec:
                   properties:
                     desired:
                       description: desired is how many objects are declared.
+                      format: int32
+                      type: integer
+                    healthy:
+                      description: healthy is how many of those are healthy.
                       format: int32
                       type: integer
                     name:
@@ -947,7 +1115,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: conditions are Ready, Reconciling, Stalled and Degraded.
+                description: conditions are Ready, Reconciling, Stalled, Degraded
+                  and Healthy.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1177,6 +1346,10 @@ spec:
                 properties:
                   desired:
                     description: desired is how many objects are declared.
+                    format: int32
+                    type: integer
+                  healthy:
+                    description: healthy is how many of those are healthy.
                     format: int32
                     type: integer
                   problems:

@@ -160,11 +160,13 @@ spec:
                       - rbac.authorization.k8s.io
                       type: string
                     kind:
-                      description: kind is User, Group or ServiceAccount.
+                      description: kind is User, Group or ServiceAccount or, in policy.exempt,
+                        OwnServiceAccounts.
                       enum:
                       - User
                       - Group
                       - ServiceAccount
+                      - OwnServiceAccounts
                       type: string
                     name:
                       description: name is the subject's name.
@@ -178,12 +180,15 @@ spec:
                       type: string
                   required:
                   - kind
-                  - name
                   type: object
                   x-kubernetes-validations:
+                  - message: OwnServiceAccounts is only for policy.exempt
+                    rule: self.kind != 'OwnServiceAccounts'
                   - message: a ServiceAccount needs a namespace, and a User or Group
                       has none
                     rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
+                  - message: give a name, except for OwnServiceAccounts
+                    rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
@@ -387,6 +392,32 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              charts:
+                description: charts are a Placement's, once they are fetched.
+                items:
+                  description: ChartStatus says which content a release's newest revision
+                    has.
+                  properties:
+                    chart:
+                      description: chart is the chart's name.
+                      type: string
+                    digest:
+                      description: digest is what spec.charts[].digest would pin.
+                      type: string
+                    name:
+                      description: name is the release's.
+                      type: string
+                    version:
+                      description: version is the chart's.
+                      type: string
+                  required:
+                  - chart
+                  - digest
+                  - name
+                  - version
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               clusters:
                 description: clusters has the totals of each cluster. Of more than
                   250, it has those with problems or unsynced objects first.
@@ -395,6 +426,10 @@ spec:
                   properties:
                     desired:
                       description: desired is how many objects are declared.
+                      format: int32
+                      type: integer
+                    healthy:
+                      description: healthy is how many of those are healthy.
                       format: int32
                       type: integer
                     name:
@@ -418,7 +453,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: conditions are Ready, Reconciling, Stalled and Degraded.
+                description: conditions are Ready, Reconciling, Stalled, Degraded
+                  and Healthy.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -648,6 +684,10 @@ spec:
                 properties:
                   desired:
                     description: desired is how many objects are declared.
+                    format: int32
+                    type: integer
+                  healthy:
+                    description: healthy is how many of those are healthy.
                     format: int32
                     type: integer
                   problems:

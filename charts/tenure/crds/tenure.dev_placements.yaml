@@ -68,6 +68,138 @@ spec:
           spec:
             description: PlacementSpec says what to place, where and how.
             properties:
+              charts:
+                description: charts are Helm releases. What they yield is placed like
+                  objects.
+                items:
+                  description: Chart is one release of a Helm chart.
+                  properties:
+                    chart:
+                      description: chart is the chart's name.
+                      maxLength: 250
+                      pattern: ^[A-Za-z0-9][-_.A-Za-z0-9]*$
+                      type: string
+                    chunks:
+                      description: chunks are ConfigMaps in tenure-system that hold
+                        the chart, as tenure chart import prints them.
+                      properties:
+                        count:
+                          description: count is how many there are.
+                          format: int32
+                          maximum: 600
+                          minimum: 1
+                          type: integer
+                        prefix:
+                          description: prefix starts each name.
+                          maxLength: 240
+                          pattern: ^[a-z0-9][-a-z0-9.]*$
+                          type: string
+                        secret:
+                          description: secret means that they are Secrets, as they
+                            are when the content holds one.
+                          type: boolean
+                      required:
+                      - count
+                      - prefix
+                      type: object
+                    digest:
+                      description: digest refuses any other content. It is that of
+                        the archive or, in a registry, of its manifest. Status shows
+                        the one in use.
+                      pattern: ^sha256:[0-9a-f]{64}$
+                      type: string
+                    name:
+                      description: name is the release's.
+                      maxLength: 53
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    namespace:
+                      description: namespace is the release's, and is made if it is
+                        missing. Unset, there is one release in each target namespace.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    repository:
+                      description: repository is a chart repository (https://...),
+                        or the place in a registry that holds the chart (oci://...).
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write https://HOST/PATH or oci://HOST/PATH; a login
+                          goes in secretRef
+                        rule: self.matches('^(https?|oci)://[^/@?# ]+(/[^?# ]*)?$')
+                    secretRef:
+                      description: 'secretRef names a Secret in tenure-system with
+                        any of: username and password, .dockerconfigjson, ca.crt.'
+                      properties:
+                        name:
+                          description: name is the Secret's.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    values:
+                      description: values win over valuesFrom. Strings in them may
+                        hold $[[ CEL ]] expressions.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    valuesFrom:
+                      description: valuesFrom are files of values on the hub. A later
+                        one wins. They are never templated.
+                      items:
+                        description: ValuesSource is one key of a Secret or ConfigMap
+                          on the hub.
+                        properties:
+                          key:
+                            description: key holds YAML. Unset is values.yaml.
+                            maxLength: 253
+                            type: string
+                          kind:
+                            description: kind is Secret or ConfigMap.
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                          name:
+                            description: name is the object's.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: namespace is the object's.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - namespace
+                        type: object
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    version:
+                      description: version is exact.
+                      maxLength: 128
+                      type: string
+                      x-kubernetes-validations:
+                      - message: give one exact version, such as 1.2.3, and no range
+                        rule: self.matches('^v?[0-9]+([.][0-9]+){0,2}([-+][-+.0-9A-Za-z]+)?$')
+                  required:
+                  - chart
+                  - name
+                  - version
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give either repository or chunks
+                    rule: has(self.repository) != has(self.chunks)
+                  - message: chunks need the digest that tenure chart import prints
+                    rule: '!has(self.chunks) || has(self.digest)'
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               copy:
                 description: copy names live objects on the hub. Their content is
                   never templated.
@@ -167,6 +299,31 @@ spec:
                   - message: as renames one object, so it needs name
                     rule: '!has(self.__as__) || has(self.name)'
                 maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              dependsOn:
+                description: |-
+                  dependsOn names owners that must be in sync and healthy on a cluster before anything is created or changed there.
+                  They are removed after this one.
+                items:
+                  description: Dependency names an owner that comes first.
+                  properties:
+                    kind:
+                      description: kind is Placement or Bundle.
+                      enum:
+                      - Placement
+                      - Bundle
+                      type: string
+                    name:
+                      description: name is the owner's.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
               objects:
@@ -404,10 +561,10 @@ spec:
                           (RFC 6902).
                         properties:
                           from:
-                            description: from is the JSON Pointer that move and copy
-                              read.
+                            description: from is what move and copy read, written
+                              as path is.
                             maxLength: 512
-                            pattern: ^/
+                            pattern: ^(/|[-_$a-zA-Z0-9]+([.\[]|$)|\[")
                             type: string
                           op:
                             description: op is the operation.
@@ -420,9 +577,10 @@ spec:
                             - test
                             type: string
                           path:
-                            description: path is a JSON Pointer, such as /data/key.
+                            description: path is a JSON Pointer, such as /data/key,
+                              or a path such as spec.containers[name=app].image.
                             maxLength: 512
-                            pattern: ^/
+                            pattern: ^(/|[-_$a-zA-Z0-9]+([.\[]|$)|\[")
                             type: string
                           value:
                             description: value is what add, replace and test use.
@@ -483,11 +641,13 @@ spec:
                                 - rbac.authorization.k8s.io
                                 type: string
                               kind:
-                                description: kind is User, Group or ServiceAccount.
+                                description: kind is User, Group or ServiceAccount
+                                  or, in policy.exempt, OwnServiceAccounts.
                                 enum:
                                 - User
                                 - Group
                                 - ServiceAccount
+                                - OwnServiceAccounts
                                 type: string
                               name:
                                 description: name is the subject's name.
@@ -501,12 +661,51 @@ spec:
                                 type: string
                             required:
                             - kind
-                            - name
                             type: object
                             x-kubernetes-validations:
                             - message: a ServiceAccount needs a namespace, and a User
                                 or Group has none
                               rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
+                            - message: give a name, except for OwnServiceAccounts
+                              rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        health:
+                          description: health says when objects of other kinds are
+                            healthy. In an override, empty clears the list.
+                          items:
+                            description: |-
+                              HealthCheck says when the objects of one kind are healthy. Its expressions are CEL, and see the object
+                              as self, and its parts as metadata, spec and status.
+                            properties:
+                              apiVersion:
+                                description: apiVersion is the kind's. The check holds
+                                  for every version of its group.
+                                maxLength: 317
+                                pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
+                                type: string
+                              failed:
+                                description: failed is true for an object that has
+                                  failed. It is asked first.
+                                maxLength: 2048
+                                type: string
+                              kind:
+                                description: kind is the objects'.
+                                maxLength: 63
+                                pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                                type: string
+                              ready:
+                                description: ready is true for an object that is healthy.
+                                  A field that is missing makes it false.
+                                maxLength: 2048
+                                minLength: 1
+                                type: string
+                            required:
+                            - apiVersion
+                            - kind
+                            - ready
+                            type: object
                           maxItems: 32
                           type: array
                           x-kubernetes-list-type: atomic
@@ -574,6 +773,13 @@ spec:
                           - Fields
                           - None
                           type: string
+                        readiness:
+                          description: readiness is Synced (default), or Healthy,
+                            which makes Ready wait for health.
+                          enum:
+                          - Synced
+                          - Healthy
+                          type: string
                         takeover:
                           description: takeover is Never (default), IfNoDiff or Always.
                           enum:
@@ -586,10 +792,21 @@ spec:
                       description: skip true leaves the object out; false brings back
                         one that an earlier override skipped.
                       type: boolean
+                    values:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: values are merged into those of a Placement's charts,
+                        by the release's name. They may hold expressions.
+                      maxProperties: 32
+                      type: object
                   type: object
                   x-kubernetes-validations:
-                  - message: give patch, policy or skip
-                    rule: has(self.patch) || has(self.policy) || has(self.skip)
+                  - message: give patch, policy or skip, or values for a chart
+                    rule: has(self.patch) || has(self.policy) || has(self.skip) ||
+                      has(self.values)
+                  - message: values are for a whole release, so they take no object
+                      filter
+                    rule: '!has(self.values) || !has(self.object)'
                   - message: maxRemovals counts all of an owner's objects, so an override
                       cannot set it
                     rule: '!has(self.policy) || !has(self.policy.maxRemovals)'
@@ -642,11 +859,13 @@ spec:
                           - rbac.authorization.k8s.io
                           type: string
                         kind:
-                          description: kind is User, Group or ServiceAccount.
+                          description: kind is User, Group or ServiceAccount or, in
+                            policy.exempt, OwnServiceAccounts.
                           enum:
                           - User
                           - Group
                           - ServiceAccount
+                          - OwnServiceAccounts
                           type: string
                         name:
                           description: name is the subject's name.
@@ -660,12 +879,51 @@ spec:
                           type: string
                       required:
                       - kind
-                      - name
                       type: object
                       x-kubernetes-validations:
                       - message: a ServiceAccount needs a namespace, and a User or
                           Group has none
                         rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
+                      - message: give a name, except for OwnServiceAccounts
+                        rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  health:
+                    description: health says when objects of other kinds are healthy.
+                      In an override, empty clears the list.
+                    items:
+                      description: |-
+                        HealthCheck says when the objects of one kind are healthy. Its expressions are CEL, and see the object
+                        as self, and its parts as metadata, spec and status.
+                      properties:
+                        apiVersion:
+                          description: apiVersion is the kind's. The check holds for
+                            every version of its group.
+                          maxLength: 317
+                          pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
+                          type: string
+                        failed:
+                          description: failed is true for an object that has failed.
+                            It is asked first.
+                          maxLength: 2048
+                          type: string
+                        kind:
+                          description: kind is the objects'.
+                          maxLength: 63
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          type: string
+                        ready:
+                          description: ready is true for an object that is healthy.
+                            A field that is missing makes it false.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - ready
+                      type: object
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
@@ -730,6 +988,13 @@ spec:
                     - Object
                     - Fields
                     - None
+                    type: string
+                  readiness:
+                    description: readiness is Synced (default), or Healthy, which
+                      makes Ready wait for health.
+                    enum:
+                    - Synced
+                    - Healthy
                     type: string
                   takeover:
                     description: takeover is Never (default), IfNoDiff or Always.
@@ -1130,6 +1395,32 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              charts:
+                description: charts are a Placement's, once they are fetched.
+                items:
+                  description: ChartStatus says which content a release's newest revision
+                    has.
+                  properties:
+                    chart:
+                      description: chart is the chart's name.
+                      type: string
+                    digest:
+                      description: digest is what spec.charts[].digest would pin.
+                      type: string
+                    name:
+                      description: name is the release's.
+                      type: string
+                    version:
+                      description: version is the chart's.
+                      type: string
+                  required:
+                  - chart
+                  - digest
+                  - name
+                  - version
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               clusters:
                 description: clusters has the totals of each cluster. Of more than
                   250, it has those with problems or unsynced objects first.
@@ -1138,6 +1429,10 @@ spec:
                   properties:
                     desired:
                       description: desired is how many objects are declared.
+                      format: int32
+                      type: integer
+                    healthy:
+                      description: healthy is how many of those are healthy.
                       format: int32
                       type: integer
                     name:
@@ -1161,7 +1456,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: conditions are Ready, Reconciling, Stalled and Degraded.
+                description: conditions are Ready, Reconciling, Stalled, Degraded
+                  and Healthy.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1391,6 +1687,10 @@ spec:
                 properties:
                   desired:
                     description: desired is how many objects are declared.
+                    format: int32
+                    type: integer
+                  healthy:
+                    description: healthy is how many of those are healthy.
                     format: int32
                     type: integer
                   problems:

@@ -301,11 +301,13 @@ spec:
                       - rbac.authorization.k8s.io
                       type: string
                     kind:
-                      description: kind is User, Group or ServiceAccount.
+                      description: kind is User, Group or ServiceAccount or, in policy.exempt,
+                        OwnServiceAccounts.
                       enum:
                       - User
                       - Group
                       - ServiceAccount
+                      - OwnServiceAccounts
                       type: string
                     name:
                       description: name is the subject's name.
@@ -319,12 +321,15 @@ spec:
                       type: string
                   required:
                   - kind
-                  - name
                   type: object
                   x-kubernetes-validations:
+                  - message: OwnServiceAccounts is only for policy.exempt
+                    rule: self.kind != 'OwnServiceAccounts'
                   - message: a ServiceAccount needs a namespace, and a User or Group
                       has none
                     rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
+                  - message: give a name, except for OwnServiceAccounts
+                    rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic
@@ -375,11 +380,13 @@ spec:
                           - rbac.authorization.k8s.io
                           type: string
                         kind:
-                          description: kind is User, Group or ServiceAccount.
+                          description: kind is User, Group or ServiceAccount or, in
+                            policy.exempt, OwnServiceAccounts.
                           enum:
                           - User
                           - Group
                           - ServiceAccount
+                          - OwnServiceAccounts
                           type: string
                         name:
                           description: name is the subject's name.
@@ -393,12 +400,51 @@ spec:
                           type: string
                       required:
                       - kind
-                      - name
                       type: object
                       x-kubernetes-validations:
                       - message: a ServiceAccount needs a namespace, and a User or
                           Group has none
                         rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
+                      - message: give a name, except for OwnServiceAccounts
+                        rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  health:
+                    description: health says when objects of other kinds are healthy.
+                      In an override, empty clears the list.
+                    items:
+                      description: |-
+                        HealthCheck says when the objects of one kind are healthy. Its expressions are CEL, and see the object
+                        as self, and its parts as metadata, spec and status.
+                      properties:
+                        apiVersion:
+                          description: apiVersion is the kind's. The check holds for
+                            every version of its group.
+                          maxLength: 317
+                          pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
+                          type: string
+                        failed:
+                          description: failed is true for an object that has failed.
+                            It is asked first.
+                          maxLength: 2048
+                          type: string
+                        kind:
+                          description: kind is the objects'.
+                          maxLength: 63
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          type: string
+                        ready:
+                          description: ready is true for an object that is healthy.
+                            A field that is missing makes it false.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - ready
+                      type: object
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
@@ -464,6 +510,13 @@ spec:
                     - Fields
                     - None
                     type: string
+                  readiness:
+                    description: readiness is Synced (default), or Healthy, which
+                      makes Ready wait for health.
+                    enum:
+                    - Synced
+                    - Healthy
+                    type: string
                   takeover:
                     description: takeover is Never (default), IfNoDiff or Always.
                     enum:
@@ -505,6 +558,32 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              charts:
+                description: charts are a Placement's, once they are fetched.
+                items:
+                  description: ChartStatus says which content a release's newest revision
+                    has.
+                  properties:
+                    chart:
+                      description: chart is the chart's name.
+                      type: string
+                    digest:
+                      description: digest is what spec.charts[].digest would pin.
+                      type: string
+                    name:
+                      description: name is the release's.
+                      type: string
+                    version:
+                      description: version is the chart's.
+                      type: string
+                  required:
+                  - chart
+                  - digest
+                  - name
+                  - version
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               clusters:
                 description: clusters has the totals of each cluster. Of more than
                   250, it has those with problems or unsynced objects first.
@@ -513,6 +592,10 @@ spec:
                   properties:
                     desired:
                       description: desired is how many objects are declared.
+                      format: int32
+                      type: integer
+                    healthy:
+                      description: healthy is how many of those are healthy.
                       format: int32
                       type: integer
                     name:
@@ -536,7 +619,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: conditions are Ready, Reconciling, Stalled and Degraded.
+                description: conditions are Ready, Reconciling, Stalled, Degraded
+                  and Healthy.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -797,6 +881,10 @@ spec:
                 properties:
                   desired:
                     description: desired is how many objects are declared.
+                    format: int32
+                    type: integer
+                  healthy:
+                    description: healthy is how many of those are healthy.
                     format: int32
                     type: integer
                   problems:

@@ -112,6 +112,32 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              charts:
+                description: charts are a Placement's, once they are fetched.
+                items:
+                  description: ChartStatus says which content a release's newest revision
+                    has.
+                  properties:
+                    chart:
+                      description: chart is the chart's name.
+                      type: string
+                    digest:
+                      description: digest is what spec.charts[].digest would pin.
+                      type: string
+                    name:
+                      description: name is the release's.
+                      type: string
+                    version:
+                      description: version is the chart's.
+                      type: string
+                  required:
+                  - chart
+                  - digest
+                  - name
+                  - version
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               clusters:
                 description: clusters has the totals of each cluster. Of more than
                   250, it has those with problems or unsynced objects first.
@@ -120,6 +146,10 @@ spec:
                   properties:
                     desired:
                       description: desired is how many objects are declared.
+                      format: int32
+                      type: integer
+                    healthy:
+                      description: healthy is how many of those are healthy.
                       format: int32
                       type: integer
                     name:
@@ -143,7 +173,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: conditions are Ready, Reconciling, Stalled and Degraded.
+                description: conditions are Ready, Reconciling, Stalled, Degraded
+                  and Healthy.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -373,6 +404,10 @@ spec:
                 properties:
                   desired:
                     description: desired is how many objects are declared.
+                    format: int32
+                    type: integer
+                  healthy:
+                    description: healthy is how many of those are healthy.
                     format: int32
                     type: integer
                   problems:

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tenure/tenure/internal/controller/release"
+
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -115,7 +117,7 @@ func (r *run) startHub(ctx context.Context, host *owner.Host) (err error) {
 	if err != nil {
 		return err
 	}
-	r.settings.NameUnknown = r.Here
+	r.settings.NameUnknown, r.settings.NewInstaller = r.Here, release.NewInstaller
 	settings := r.settings
 	settings.Name, settings.Connection, settings.CopierOf = v1alpha1.Hub, r.hub, sources.CopierOf
 	hub := engine.StartPreview(ctx, settings)
@@ -143,7 +145,7 @@ func (r *run) startHub(ctx context.Context, host *owner.Host) (err error) {
 
 func (r *run) start(ctx context.Context, name string, connection *client.Connection) *engine.Preview {
 	settings := r.settings
-	settings.Name, settings.Connection = name, connection
+	settings.Name, settings.Connection, settings.Hub = name, connection, r.hub
 	return engine.StartPreview(ctx, settings)
 }
 

@@ -18,6 +18,7 @@ var signs = map[Action]struct {
 }{
 	Create: {"+", terminal.Green}, Update: {"~", terminal.Yellow}, Recreate: {"±", terminal.Red}, Adopt: {"<", terminal.Cyan},
 	Release: {">", terminal.Cyan}, Delete: {"-", terminal.Red}, Blocked: {"!", terminal.Yellow}, Error: {"✗", terminal.Red},
+	Run: {"*", terminal.Cyan},
 }
 
 // group is changes that differ only in where they are.
@@ -77,7 +78,7 @@ func (r *Result) Print(out *terminal.Printer) {
 		out.Line("", terminal.Faint, "Note: "+note)
 	}
 	var counts []string
-	for _, action := range []Action{Create, Update, Recreate, Adopt, Release, Delete} {
+	for _, action := range []Action{Create, Update, Recreate, Adopt, Release, Delete, Run} {
 		if r.Summary[action] > 0 {
 			counts = append(counts, fmt.Sprintf("%d to %s", r.Summary[action], action))
 		}

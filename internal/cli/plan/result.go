@@ -27,12 +27,14 @@ type Action string
 
 // The actions. An Error means that the files are wrong, or that part of the plan could not be made.
 const (
-	Create    Action = "create"
-	Update    Action = "change"
-	Recreate  Action = "recreate"
-	Adopt     Action = "adopt"
-	Release   Action = "release"
-	Delete    Action = "delete"
+	Create   Action = "create"
+	Update   Action = "change"
+	Recreate Action = "recreate"
+	Adopt    Action = "adopt"
+	Release  Action = "release"
+	Delete   Action = "delete"
+	// Run is for a chart's hook. The summary has it only if there is one.
+	Run       Action = "run"
 	Blocked   Action = "blocked"
 	Error     Action = "error"
 	Unchanged Action = "unchanged"
@@ -40,7 +42,7 @@ const (
 
 var actions = map[model.Verb]Action{
 	model.Create: Create, model.Update: Update, model.Repair: Update, model.Recreate: Recreate, model.Clear: Recreate,
-	model.Lock:  Update,
+	model.Lock: Update, model.Run: Run,
 	model.Adopt: Adopt, model.Release: Release, model.Delete: Delete, model.Flag: Blocked,
 }
 

@@ -149,3 +149,11 @@ func Read(ctx context.Context, hub *client.Connection, scope Scope) (*Overview, 
 	}
 	return all, nil
 }
+
+// Sickness is the condition Healthy, unless that is true or the kind has none.
+func (o Owner) Sickness() *metav1.Condition {
+	if health := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionHealthy); health != nil && health.Status != metav1.ConditionTrue {
+		return health
+	}
+	return nil
+}

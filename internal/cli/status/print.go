@@ -33,11 +33,14 @@ func (all *Overview) Print(out *terminal.Printer) {
 	} else if len(all.Owners) == 0 {
 		out.Line("", terminal.Plain, "There are no owners that you can see.")
 	} else {
-		table(all.Owners, []string{"OWNER", "NAMESPACE", "STATE", "SYNCED", "CLUSTERS", "PROBLEMS", "MESSAGE"}, func(o Owner) []string {
-			summary := o.Status.Summary
+		table(all.Owners, []string{"OWNER", "NAMESPACE", "STATE", "SYNCED", "CLUSTERS", "PROBLEMS", "HEALTHY", "MESSAGE"}, func(o Owner) []string {
+			summary, message := o.Status.Summary, o.Message
+			if o.State == Ready && o.Sickness() != nil {
+				message = o.Sickness().Message
+			}
 			return []string{
 				o.Reference(), cmp.Or(o.Namespace, "-"), string(o.State), fmt.Sprint(summary.Synced, "/", summary.Desired),
-				fmt.Sprint(len(o.Status.Clusters)), fmt.Sprint(summary.Problems), words.Cut(o.Message, messageWidth),
+				fmt.Sprint(len(o.Status.Clusters)), fmt.Sprint(summary.Problems), fmt.Sprint(summary.Healthy, "/", summary.Desired), words.Cut(message, messageWidth),
 			}
 		})
 	}
@@ -78,6 +81,13 @@ func (o Owner) Print(out *terminal.Printer) {
 	if o.State == Progressing || strings.Contains(o.Message, "Skipped") {
 		branches = append(branches, branch{text: o.Message})
 	}
+	// Until an owner is in sync, that is all there is to say of its health, unless something has failed.
+	if sickness := o.Sickness(); sickness != nil && (o.State == Ready || sickness.Reason == string(v1alpha1.ReasonUnhealthy)) {
+		branches = append(branches, branch{style: terminal.Yellow, text: "not healthy: " + sickness.Message})
+	}
+	for _, chart := range o.Status.Charts {
+		branches = append(branches, branch{text: fmt.Sprintf("release %s: chart %s %s, %s", chart.Name, chart.Chart, chart.Version, chart.Digest)})
+	}
 	if rollout := o.Status.Rollout; rollout != nil {
 		branches = append(branches,
 			branch{text: "rollout of revision " + rollout.Revision, below: func(indent string) { printBranches(out, indent, stages(rollout)) }})
@@ -89,6 +99,9 @@ func (o Owner) Print(out *terminal.Printer) {
 	branches = append(branches, o.problems(out, "")...)
 	for _, cluster := range o.Status.Clusters {
 		text := fmt.Sprintf("cluster %s: %d/%d synced", cluster.Name, cluster.Synced, cluster.Desired)
+		if cluster.Healthy < cluster.Synced {
+			text += fmt.Sprintf(", %d healthy", cluster.Healthy)
+		}
 		if cluster.Problems > 0 {
 			text += ", " + words.Count(int(cluster.Problems), "problem")
 		}

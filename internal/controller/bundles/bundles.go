@@ -9,8 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -86,7 +84,7 @@ func interests(source v1alpha1.BundleSource) (followed []cache.Interest) {
 	}
 	if source.Chunks != nil {
 		for _, name := range archive.ChunkNames(source.Chunks) {
-			follow("ConfigMap", name)
+			follow(archive.ChunkKind(source.Chunks), name)
 		}
 	} else if source.OCI.PullSecret != "" {
 		follow("Secret", source.OCI.PullSecret)
@@ -128,21 +126,14 @@ func (f *fetcher) objects(ctx context.Context, bundle *v1alpha1.Bundle, hub *cli
 func download(ctx context.Context, source v1alpha1.BundleSource, hub *client.Connection) (archive.Packed, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	core := hub.Typed.CoreV1()
 	switch {
 	case source.Chunks != nil:
-		return archive.Join(source, func(name string) (*corev1.ConfigMap, error) {
-			if assumed := hub.Assumed[model.Key{GroupKind: schema.GroupKind{Kind: "ConfigMap"}, Namespace: v1alpha1.SystemNamespace,
-				Name: name}]; assumed != nil {
-				chunk := &corev1.ConfigMap{}
-				return chunk, runtime.DefaultUnstructuredConverter.FromUnstructured(assumed.Object, chunk)
-			}
-			return core.ConfigMaps(v1alpha1.SystemNamespace).Get(ctx, name, metav1.GetOptions{})
-		})
+		content, err := archive.ReadChunks(ctx, hub, source.Chunks)
+		return archive.Packed{Digest: source.Digest, Compressed: content}, err
 	case source.OCI.PullSecret == "":
 		return archive.Pull(ctx, source, nil)
 	}
-	secret, err := core.Secrets(v1alpha1.SystemNamespace).Get(ctx, source.OCI.PullSecret, metav1.GetOptions{})
+	secret, err := hub.Typed.CoreV1().Secrets(v1alpha1.SystemNamespace).Get(ctx, source.OCI.PullSecret, metav1.GetOptions{})
 	if err != nil {
 		return archive.Packed{}, err
 	}

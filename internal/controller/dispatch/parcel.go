@@ -176,7 +176,7 @@ func (p Post) programs(owner marks.Owner) revision.Store {
 // It also removes the programs that no parcel is left for, which may hold a Secret's values.
 func (p Post) ClearOthers(ctx context.Context) error {
 	secrets := p.Hub.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(v1alpha1.SystemNamespace)
-	all, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: labels.Set{shardLabel: p.Shard}.String()})
+	all, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: labels.Set{shardLabel: p.Shard}.String() + "," + sortLabel})
 	if err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func (p Post) ClearOthers(ctx context.Context) error {
 	stores := slices.Collect(maps.Values(inUse))
 	for _, secret := range spare {
 		if !slices.ContainsFunc(stores, func(store revision.Store) bool { return store.Holds(secret) }) {
-			err = errors.Join(err, ctrlclient.IgnoreNotFound(secrets.Delete(ctx, secret.Name, metav1.DeleteOptions{})))
+			err = errors.Join(err, ctrlclient.IgnoreNotFound(secrets.Delete(ctx, secret.Name, *metav1.NewPreconditionDeleteOptions(string(secret.UID)))))
 		}
 	}
 	return err

@@ -19,12 +19,13 @@ const (
 	reasonRollingOut       = "RollingOut"
 	reasonAwaitingApproval = "AwaitingApproval"
 	reasonDeleting         = "Deleting"
+	reasonHealthy          = "Healthy"
 	reasonAsExpected       = "AsExpected"
 )
 
 // transient problems end without anyone editing the owner, so they do not stall it.
 var transient = []v1alpha1.Reason{v1alpha1.ReasonUnreachable, v1alpha1.ReasonSourceMissing,
-	v1alpha1.ReasonUnsupported, v1alpha1.ReasonUnlocked, v1alpha1.ReasonFailing}
+	v1alpha1.ReasonUnsupported, v1alpha1.ReasonUnlocked, v1alpha1.ReasonFailing, v1alpha1.ReasonUnhealthy, v1alpha1.ReasonDependencyNotReady}
 
 // verdict is a condition's reason and message; nil is a condition with nothing to say.
 type verdict struct{ reason, message string }
@@ -46,18 +47,7 @@ func setConditions(status *v1alpha1.OwnerStatus, work progress) {
 	case degraded != nil && !work.busy:
 		reconciling = degraded
 	}
-	set := func(condition string, isTrue bool, v *verdict) {
-		if v == nil {
-			v = &verdict{reason: reasonAsExpected}
-		}
-		state := metav1.ConditionFalse
-		if isTrue {
-			state = metav1.ConditionTrue
-		}
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-			Type: condition, Status: state, Reason: v.reason, Message: v.message, ObservedGeneration: status.ObservedGeneration,
-		})
-	}
+	set := func(condition string, isTrue bool, v *verdict) { setCondition(status, condition, isTrue, v) }
 	switch {
 	case stalled != nil:
 		set(v1alpha1.ConditionReady, false, stalled)
@@ -69,6 +59,43 @@ func setConditions(status *v1alpha1.OwnerStatus, work progress) {
 	set(v1alpha1.ConditionReconciling, reconciling != nil, reconciling)
 	set(v1alpha1.ConditionStalled, stalled != nil, stalled)
 	set(v1alpha1.ConditionDegraded, degraded != nil, degraded)
+}
+
+func setCondition(status *v1alpha1.OwnerStatus, condition string, isTrue bool, v *verdict) {
+	if v == nil {
+		v = &verdict{reason: reasonAsExpected}
+	}
+	state := metav1.ConditionFalse
+	if isTrue {
+		state = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+		Type: condition, Status: state, Reason: v.reason, Message: v.message, ObservedGeneration: status.ObservedGeneration,
+	})
+}
+
+func setHealth(status *v1alpha1.OwnerStatus, work progress) {
+	isHealthy, health := healthVerdict(status, work)
+	setCondition(status, v1alpha1.ConditionHealthy, isHealthy, health)
+}
+
+func healthVerdict(status *v1alpha1.OwnerStatus, work progress) (isHealthy bool, _ *verdict) {
+	count := fmt.Sprintf("%d of %d objects are healthy.", status.Summary.Healthy, status.Summary.Desired)
+	// A problem of no object stands for objects that nobody could count.
+	general := problemVerdict(status, func(problem v1alpha1.Problem) bool {
+		return problem.Name == "" || problem.Reason == v1alpha1.ReasonHookFailed
+	})
+	switch {
+	case work.hasFailed:
+		return false, &verdict{string(v1alpha1.ReasonUnhealthy), count + " " + words.Sentence(work.sick)}
+	case work.sick != "":
+		return false, &verdict{reasonProgressing, count + " " + words.Sentence(work.sick)}
+	case general != nil:
+		return false, general
+	case work.busy, work.waiting, work.deleting, status.Summary.Healthy < status.Summary.Desired:
+		return false, &verdict{reasonProgressing, count}
+	}
+	return true, &verdict{reasonHealthy, count}
 }
 
 func readyVerdict(status *v1alpha1.OwnerStatus, work progress) *verdict {

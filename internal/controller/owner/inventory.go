@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/cluster/fleet"
+	"github.com/tenure/tenure/internal/model"
 )
 
 // inventory holds, for each cluster, the kinds in which an owner may have objects.
@@ -47,7 +49,7 @@ func (i inventory) stored() []v1alpha1.ClusterInventory {
 }
 
 // withIntent returns a status that has the kinds that the plan may write, and the revision of each stage.
-func withIntent(stored *v1alpha1.OwnerStatus, plan *Plan, clusters fleet.Clusters) *v1alpha1.OwnerStatus {
+func withIntent(stored *v1alpha1.OwnerStatus, plan *Plan, clusters fleet.Clusters, heard Reports) *v1alpha1.OwnerStatus {
 	recorded := readInventory(stored)
 	// A member that has left has released what was there.
 	maps.DeleteFunc(recorded, func(name string, _ holding) bool { return clusters[name].Name == "" })
@@ -61,6 +63,10 @@ func withIntent(stored *v1alpha1.OwnerStatus, plan *Plan, clusters fleet.Cluster
 		_, program := plan.Assign(clusters[cluster].Target)
 		for _, kind := range program.Renderer.Kinds() {
 			recorded[cluster].kinds.Insert(kind.GroupKind().String())
+		}
+		// Only a cluster's own render shows what a chart yields there.
+		for _, kind := range cmp.Or(heard[cluster], model.Pending).Kinds {
+			recorded[cluster].kinds.Insert(kind.String())
 		}
 	}
 	status := *stored

@@ -49,12 +49,16 @@ type Plan struct {
 	// Policy is the owner's own, as declared. Without one nothing is removed, and NoPolicy says why.
 	Policy   *v1alpha1.Policy
 	NoPolicy string
+	// Charts go in the status as they are.
+	Charts []v1alpha1.ChartStatus
 	// ReplacedBy is stored for the owner's next plans.
 	ReplacedBy []string
 	// targetsInDoubt keeps everything on the clusters that are no longer targeted.
 	targetsInDoubt bool
 	// Describe, if set, fills in the status that is particular to the kind.
 	Describe func(Object, Reports)
+	// DescribesHealth leaves the condition Healthy to Describe.
+	DescribesHealth bool
 	// CleanUp, if set, runs just before a deleted owner goes.
 	CleanUp func(context.Context) error
 	// RetryAfter, if set, is when to plan again without being asked.

@@ -169,8 +169,8 @@ func (r *Reconciler[T]) catchUp(ctx context.Context, t *tracked[T], cached T) bo
 	case stored.IsOlder(version, t.latest.GetResourceVersion()):
 		// Nearly always, the cache has yet to hear of the last write.
 		live := r.kind.New()
-		return !t.conflicted || stored.Get(ctx, r.host.Hub.Connection, r.kind.Resource, t.request.NamespacedName,
-			live) != nil || !stored.Rewound(t.latest, live)
+		return !t.conflicted ||
+			stored.Get(ctx, r.host.Hub.Connection, r.kind.Resource, t.request.NamespacedName, live) != nil || !stored.Rewound(t.latest, live)
 	case stored.Rewound(t.latest, cached):
 		return false
 	}
@@ -183,11 +183,7 @@ func (r *Reconciler[T]) nameOf(name types.NamespacedName) marks.Owner {
 }
 
 func (r *Reconciler[T]) forget(t *tracked[T], clusters fleet.Clusters) {
-	for _, cluster := range clusters {
-		if cluster.Engine != nil {
-			cluster.Engine.Unassign(t.name)
-		}
-	}
+	orders{}.send(t.name, clusters)
 	r.host.Hub.Cache.Unfollow(t.name)
 	t.gauges.Forget()
 	r.tracked.Delete(t.request.NamespacedName)
@@ -207,7 +203,7 @@ func (r *Reconciler[T]) reconcile(ctx context.Context, t *tracked[T], clusters f
 		return 0, err
 	}
 	before := t.latest.OwnerStatus()
-	intent := withIntent(before, plan, clusters)
+	intent := withIntent(before, plan, clusters, heard)
 	if err := r.carryOut(ctx, t, plan, intent, clusters); err != nil {
 		return 0, err
 	}

@@ -28,7 +28,9 @@ func (r *Reconciler[T]) publish(ctx context.Context, t *tracked[T], plan *Plan, 
 			status.Approvals = append(status.Approvals, *approval)
 		}
 	}
-	setConditions(status, work)
+	if setConditions(status, work); !plan.DescribesHealth {
+		setHealth(status, work)
+	}
 	r.announceActivity(t.latest, t.mailbox.takeActivity())
 	var describe func(Object)
 	// A changed source leaves the generation as it is, and a member whose replica has died may not hear of it for a while.

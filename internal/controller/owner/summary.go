@@ -17,6 +17,9 @@ type progress struct {
 	busy, waiting, wrote, deleting bool
 	waitingFor, approveCommand     string
 	skipped                        []string
+	// sick describes an object that is not healthy, one that has failed if there is any.
+	sick      string
+	hasFailed bool
 	// silent are the members that have not answered their assignment.
 	silent []string
 }
@@ -24,6 +27,9 @@ type progress struct {
 func (p *progress) add(report *model.Report) {
 	p.busy, p.waiting, p.wrote = p.busy || report.Busy, p.waiting || report.Waiting, p.wrote || report.Wrote && report.Busy
 	p.waitingFor = cmp.Or(p.waitingFor, report.WaitingFor)
+	if report.Health.First != "" && (p.sick == "" || report.Health.HasFailed && !p.hasFailed) {
+		p.sick, p.hasFailed = report.Cluster+": "+report.Health.First, report.Health.HasFailed
+	}
 	if len(report.Skipped) > 0 {
 		p.skipped = slices.Compact(slices.Sorted(slices.Values(append(p.skipped, report.Skipped...))))
 	}
@@ -41,7 +47,7 @@ func listedSummaries(status *v1alpha1.OwnerStatus) map[string]v1alpha1.Summary {
 func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports Reports, known map[string]v1alpha1.Summary,
 	now metav1.Time) (*v1alpha1.OwnerStatus, progress) {
 	status := &v1alpha1.OwnerStatus{
-		Conditions: slices.Clone(previous.Conditions), Rollout: previous.Rollout, ReplacedBy: previous.ReplacedBy,
+		Conditions: slices.Clone(previous.Conditions), Rollout: previous.Rollout, ReplacedBy: previous.ReplacedBy, Charts: plan.Charts,
 		Problems: slices.Clone(plan.Problems), Summary: &v1alpha1.Summary{Problems: int32(len(plan.Problems))},
 	}
 	work := progress{waiting: plan.WaitingFor != "", waitingFor: plan.WaitingFor}
@@ -57,6 +63,10 @@ func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports Reports, know
 			summary.Desired = known[name].Desired
 		default:
 			remaining[name] = holding{remaining[name].kinds, report.Ran}
+			// A rollout needs health, whatever the policy says.
+			if currentStage(status) != nil {
+				summary.Problems, listed = summary.Problems+report.Health.Failures, slices.Concat(listed, report.Health.Listed)
+			}
 		}
 		for _, kind := range report.Cleared {
 			remaining[name].kinds.Delete(kind.String())
@@ -67,14 +77,15 @@ func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports Reports, know
 		known[name] = summary
 		status.Summary.Desired += summary.Desired
 		status.Summary.Synced += summary.Synced
+		status.Summary.Healthy += summary.Healthy
 		status.Summary.Problems += summary.Problems
 		status.Problems = append(status.Problems, listed...)
 		if work.add(report); report == model.Pending && name != v1alpha1.Hub {
 			work.silent = append(work.silent, name)
 		}
 	}
-	status.Inventory, status.Clusters, status.Problems = remaining.stored(), firstClusters(status.Clusters), firstProblems(status.Problems,
-		previous.Problems, now)
+	status.Inventory, status.Clusters = remaining.stored(), firstClusters(status.Clusters)
+	status.Problems = firstProblems(status.Problems, previous.Problems, now)
 	return status, work
 }
 
@@ -92,7 +103,7 @@ func firstClusters(clusters []v1alpha1.ClusterSummary) []v1alpha1.ClusterSummary
 	if len(clusters) <= v1alpha1.MaxListedClusters {
 		return clusters
 	}
-	urgency := func(c v1alpha1.ClusterSummary) int { return int(2*min(c.Problems, 1) + min(c.Desired-c.Synced, 1)) }
+	urgency := func(c v1alpha1.ClusterSummary) int { return int(2*min(c.Problems, 1) + min(c.Desired-c.Healthy, 1)) }
 	slices.SortStableFunc(clusters, func(a, b v1alpha1.ClusterSummary) int { return urgency(b) - urgency(a) })
 	clusters = clusters[:v1alpha1.MaxListedClusters]
 	slices.SortFunc(clusters, func(a, b v1alpha1.ClusterSummary) int { return strings.Compare(a.Name, b.Name) })

@@ -2,6 +2,9 @@ package placement
 
 import (
 	"context"
+	"errors"
+
+	"github.com/tenure/tenure/internal/controller/release"
 
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,7 +23,7 @@ func Register(ctx context.Context, host *owner.Host, directory *tenants.Director
 		Name: "Placement", Resource: "placements", New: func() *v1alpha1.Placement { return &v1alpha1.Placement{} },
 		NewList: func() ctrlclient.ObjectList { return &v1alpha1.PlacementList{} },
 		NewFetcher: func(name marks.Owner, changed func()) staged.Fetcher[*v1alpha1.Placement] {
-			return &fetcher{name: name, changed: changed}
+			return &fetcher{name: name, changed: changed, charts: shelf{process: ctx, isPreview: host.Manager == nil, name: name, changed: changed}}
 		},
 	})
 }
@@ -29,9 +32,19 @@ type fetcher struct {
 	name    marks.Owner
 	changed func()
 	sources live.Reader
+	charts  shelf
 }
 
-func (f *fetcher) Fetch(ctx context.Context, placement *v1alpha1.Placement, hub *engine.Engine, _ bool) staged.Fetched {
-	found := f.sources.Current(ctx, hub.Cache, live.Access{Owner: f.name}, placement.Spec.Copy, f.changed)
-	return staged.Fetched{Reading: found}
+func (f *fetcher) Fetch(ctx context.Context, placement *v1alpha1.Placement, hub *engine.Engine, edited bool) staged.Fetched {
+	found := staged.Fetched{Reading: f.sources.Current(ctx, hub.Cache, live.Access{Owner: f.name}, placement.Spec.Copy, f.changed)}
+	f.charts.addTo(ctx, &found, placement, hub, edited)
+	return found
+}
+
+// Discard removes the stored charts, and the records of releases on clusters that have left.
+func (f *fetcher) Discard(ctx context.Context, placement *v1alpha1.Placement, hub *engine.Engine) error {
+	if f.charts.stopDownloads(nil); len(placement.Spec.Charts)+len(placement.Status.Charts) == 0 {
+		return nil
+	}
+	return errors.Join(storeOf(placement, hub).Prune(ctx, nil), release.Discard(ctx, hub.Connection, f.name.ID(hub.Guard.Hub)))
 }

@@ -21,13 +21,22 @@ func (p *planner[T]) planAssignments(
 	if err != nil {
 		return err
 	}
+	order, err := graph{p.host.Reader}.orderOf(ctx, p.name, subject)
+	if err != nil {
+		return err
+	}
 	_, known, err := p.directory.Read(ctx)
-	plan.Problems, plan.ReplacedBy = append(plan.Problems, chain.Problems...), chain.ReplacedBy
+	plan.Problems, plan.ReplacedBy = slices.Concat(plan.Problems, chain.Problems, order.problems), chain.ReplacedBy
 	plan.Assign = func(cluster model.Target) (model.Assignment, *model.Program) {
 		version := revisions[cluster.Name]
 		assignment := model.Assignment{WatchesHealth: plan.Rollout != nil, Suspended: subject.Placed().Suspend, Succession: model.Succession{
 			Possible: true, Held: version.ID != plan.Revision, Replaces: chain.Replaces, Successors: p.targeting(chain.Successors, cluster),
 		}}
+		if _, targeted := plan.Wants[cluster.Name]; targeted {
+			assignment.Order = model.Order{After: order.after, Behind: p.isBehind}
+		} else {
+			assignment.Order.Dependent = order.dependents[cluster.Name]
+		}
 		// Others need not be rendered again whenever a Tenant changes.
 		if version.MentionsTenants {
 			assignment.Tenants = known

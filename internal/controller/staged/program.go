@@ -26,7 +26,7 @@ func programOf(version *rollout.Revision) *model.Program {
 // milder deletes on a held cluster only what both the spec and that cluster's revision would.
 func milder(newest, held *rollout.Revision) *model.Program {
 	return &model.Program{
-		Revision: newest.ID + held.ID, Policy: newest.Policy(),
+		Revision: newest.ID + held.ID, Renderer: newest.Program, Policy: newest.Policy(),
 		Content: func() ([]byte, error) { return json.Marshal(stored{newest.Encoded, held.Encoded}) },
 		PolicyFor: func(key model.Key, at model.Surroundings) model.Policy {
 			policy, earlier := newest.PolicyFor(key, at), held.PolicyFor(key, at).OnRemove

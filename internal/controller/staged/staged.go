@@ -3,9 +3,11 @@ package staged
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -25,6 +27,7 @@ import (
 type Owner interface {
 	peers.Peer
 	Staging() (v1alpha1.Targets, v1alpha1.Rollout)
+	Dependencies() []v1alpha1.Dependency
 }
 
 // Kind is what sets one such owner apart.
@@ -43,12 +46,23 @@ type Fetcher[T Owner] interface {
 	Fetch(ctx context.Context, owner T, hub *engine.Engine, edited bool) Fetched
 }
 
+// Keeper is a Fetcher that stores something on the hub.
+type Keeper[T Owner] interface {
+	// Discard runs just before a deleted owner goes.
+	Discard(ctx context.Context, owner T, hub *engine.Engine) error
+}
+
 // Fetched is a Fetcher's answer.
 type Fetched struct {
 	live.Reading
 	Bundled []map[string]any
+	Charts  []placement.Chart
+	// InUse describes the charts that are fetched, and WaitingFor one that is not yet.
+	InUse      []v1alpha1.ChartStatus
+	WaitingFor string
 	// Unusable means that no revision can be made from the spec, so the last one stays.
-	Unusable bool
+	// Partial means the same if there is a last one that is whole.
+	Unusable, Partial bool
 }
 
 // Register adds a kind to a host.
@@ -64,8 +78,11 @@ func Register[T Owner](ctx context.Context, host *owner.Host, directory *tenants
 			host: host,
 		}
 	}
-	generic.Watch = others.Watch
-	return owner.Register(host, generic)
+	generic.Watch = func(b *builder.Builder) {
+		others.Watch(b)
+		graph{host.Reader}.watch(b, kind.Name)
+	}
+	return errors.Join(host.Indexer.IndexField(ctx, kind.New(), byDependency, indexDependencies), owner.Register(host, generic))
 }
 
 type planner[T Owner] struct {
@@ -79,6 +96,8 @@ type planner[T Owner] struct {
 
 	generation int64
 	newest     *rollout.Revision
+	// isBehind means that no revision can be made from the spec for now, and isPartial that the newest lacks a chart.
+	isBehind, isPartial bool
 }
 
 func (p *planner[T]) Plan(ctx context.Context, subject T, clusters owner.Fleet) (*owner.Plan, error) {
@@ -118,20 +137,21 @@ func (p *planner[T]) bundled(objects []map[string]any) *placement.Bundled {
 func (p *planner[T]) refresh(ctx context.Context, subject T, hub *engine.Engine) (Fetched, error) {
 	edited := p.generation != subject.GetGeneration()
 	found := p.fetcher.Fetch(ctx, subject, hub, edited)
-	if (edited || found.IsNew) && !found.Unusable {
+	found.Unusable = found.Unusable || found.Partial && p.newest != nil && !p.isPartial
+	if (edited || found.IsNew || p.isBehind) && !found.Unusable {
 		p.generation = 0
 		content := *subject.Placed()
 		// These say how to treat any revision, and take effect everywhere at once.
 		content.Suspend, content.Replaces, content.Policy.MaxRemovals = false, nil, nil
 		targets, _ := subject.Staging()
 		newest, err := rollout.NewRevision(hub.HashKey,
-			placement.Input{Content: content, Targets: targets, Sources: found.Sources, Bundled: p.bundled(found.Bundled)})
+			placement.Input{Content: content, Targets: targets, Sources: found.Sources, Bundled: p.bundled(found.Bundled), Charts: found.Charts})
 		if err != nil {
 			return found, err
 		}
-		p.newest = newest
+		p.newest, p.isPartial = newest, found.Partial
 	}
-	p.generation = subject.GetGeneration()
+	p.generation, p.isBehind = subject.GetGeneration(), found.Unusable
 	return found, nil
 }
 
@@ -143,6 +163,7 @@ func (p *planner[T]) planContent(ctx context.Context, plan *owner.Plan, subject 
 	if err != nil {
 		return nil, err
 	}
+	plan.Charts, plan.WaitingFor = found.InUse, found.WaitingFor
 	// The last revision may write, and the spec may since have said not to.
 	if p.newest == nil || found.Unusable && subject.Placed().Policy.Mode == v1alpha1.ModeReport {
 		for name := range clusters {
@@ -156,6 +177,8 @@ func (p *planner[T]) planContent(ctx context.Context, plan *owner.Plan, subject 
 		request.Paused = "spec.suspend is true"
 	case len(found.Problems) > 0:
 		request.Paused = "a source cannot be read"
+	case found.WaitingFor != "":
+		request.Paused = "a chart is being fetched"
 	}
 	assigned := p.stager.Assign(ctx, request)
 	plan.Revision, plan.Rollout, plan.Approval, plan.RetryAfter = p.newest.ID, assigned.Status, assigned.Approval, assigned.RetryAfter

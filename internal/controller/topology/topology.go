@@ -80,7 +80,7 @@ func (p *planner) Plan(ctx context.Context, topology *v1alpha1.Topology, _ owner
 	if p.problem != nil {
 		plan.Problems = []v1alpha1.Problem{*p.problem}
 	}
-	plan.Describe = describeHealth
+	plan.Describe, plan.DescribesHealth = describeHealth, true
 	return plan, nil
 }
 

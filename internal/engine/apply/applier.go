@@ -32,7 +32,7 @@ type Applier interface {
 	// sweep reports whether the owner has nothing of a kind left.
 	sweep(context.Context, *job) (bool, error)
 	// describe puts differences in words.
-	describe(schema.GroupKind, compare.Differences) []v1alpha1.Diff
+	describe(schema.GroupKind, compare.Differences, model.Hidden) []v1alpha1.Diff
 }
 
 // Site is the cluster that jobs run on.

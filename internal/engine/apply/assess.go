@@ -41,9 +41,11 @@ var neverCompared = slices.Concat(builtin.ServerSet, marks.Paths, fieldpath.Must
 func (j *job) assess(attempt decide.Attempt) (*assessment, error) {
 	attempt.Placed, attempt.Throttled = j.Placed, time.Now().Before(j.Fight.Next)
 	a := &assessment{Facts: decide.Facts{
-		Wanted: j.Want != nil, Policy: j.Policy, ReadOnly: j.ReadOnly, Attempt: attempt,
-		Object:  decide.Object{HoldsData: builtin.HoldsData(j.Key.GroupKind), Inert: builtin.IsInert(j.Key.GroupKind)},
-		Removal: decide.Removal{PolicyUnknown: j.Removal.PolicyUnknown != "", Gated: j.Gated, Early: time.Now().Before(j.RemovableAt)},
+		Wanted: j.Want != nil, Policy: j.Policy, ReadOnly: j.ReadOnly, Blocked: j.Blocked, Attempt: attempt,
+		Object: decide.Object{HoldsData: builtin.HoldsData(j.Key.GroupKind), Inert: builtin.IsInert(j.Key.GroupKind)},
+		Removal: decide.Removal{
+			PolicyUnknown: j.Removal.PolicyUnknown != "", Gated: j.Gated, Early: time.Now().Before(j.RemovableAt), Hooked: j.Hooked, Finalizing: j.Finalizing,
+		},
 	}}
 	if j.live == nil {
 		a.HasRun = j.Run.Happened && !j.Run.Seen
@@ -129,7 +131,9 @@ func (j *job) standing(entries []metav1.ManagedFieldsEntry) decide.Standing {
 }
 
 func (j *job) assessClaims(a *assessment) {
-	a.coOwner = builtin.CoOwner(j.live)
+	if !builtin.IsHelmsAlone(j.live, j.Policy.HelmRelease) {
+		a.coOwner = builtin.CoOwner(j.live)
+	}
 	j.assessReceipts(a)
 	if j.site.CopierOf != nil && a.Policy.Takeover != v1alpha1.TakeoverNever {
 		a.sourceOf = j.site.CopierOf(j.Owner, j.Key, j.live.GetLabels())

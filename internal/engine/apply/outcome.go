@@ -1,16 +1,14 @@
 package apply
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"time"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/engine/compare"
 	"github.com/tenure/tenure/internal/engine/decide"
+	"github.com/tenure/tenure/internal/engine/health"
 	"github.com/tenure/tenure/internal/engine/schedule"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
@@ -25,7 +23,9 @@ func (j *job) conclude(ctx context.Context, a *assessment, decision decide.Decis
 	case decision.Hold == decide.ForDelay:
 		return schedule.Outcome{State: schedule.Untried, After: max(time.Until(j.RemovableAt), time.Millisecond)}, nil
 	case decision.Verb == model.Wait:
-		return schedule.Outcome{State: schedule.StateWhile(decision.Hold), Parked: decision.Hold == decide.ForGuard}, nil
+		// What is in place keeps its guard while a change waits.
+		j.Guarded = j.Want != nil && a.Standing == decide.Ours && j.Rule != nil && j.live.Labels[marks.GuardLabel] == j.Rule.ID
+		return schedule.Outcome{State: schedule.StateWhile(decision.Hold), Hold: decision.Hold, Parked: decision.Hold == decide.ForGuard}, nil
 	case decision.Reason == v1alpha1.ReasonImmutable:
 		return schedule.Outcome{}, a.refusal
 	}
@@ -38,7 +38,7 @@ func (j *job) conclude(ctx context.Context, a *assessment, decision decide.Decis
 		j.Guarded = !j.ReadOnly || j.Rule != nil && j.live.Labels[marks.GuardLabel] == j.Rule.ID
 	}
 	if decision.Verb == model.Keep {
-		return j.prove(ctx, j.kept(a))
+		return j.prove(ctx, j.kept(ctx, a))
 	}
 	result := j.flagged(decision.Reason, j.explain(a, decision.Reason), a.Differences)
 	// No event says that an object has stopped being a source.
@@ -48,19 +48,19 @@ func (j *job) conclude(ctx context.Context, a *assessment, decision decide.Decis
 	return result, nil
 }
 
-func (j *job) kept(a *assessment) schedule.Outcome {
+func (j *job) kept(ctx context.Context, a *assessment) schedule.Outcome {
 	switch {
 	case j.Want == nil:
-	case a.HasRun && j.Run.Failed && j.WatchesHealth:
-		return schedule.Outcome{State: schedule.Synced, Sickness: "it has failed"}
+	case a.HasRun && j.Run.Failed:
+		return schedule.Outcome{State: schedule.Synced, Sickness: model.Sickness{Why: "it has failed", Failed: true}}
 	case a.HasRun:
 	case j.Key.GroupKind == builtin.CRD && builtin.RefusedNames(j.live.Content) != "":
 		return j.flagged(v1alpha1.ReasonInvalid, builtin.RefusedNames(j.live.Content), nil)
 	// Later phases wait for the event that says so.
 	case j.Key.GroupKind == builtin.CRD && !builtin.IsEstablished(j.live.Content):
 		return schedule.Outcome{State: schedule.Untried}
-	case j.WatchesHealth:
-		return schedule.Outcome{State: schedule.Synced, Sickness: sickness(j.live.Content)}
+	default:
+		return j.examine(ctx)
 	}
 	return schedule.Outcome{State: schedule.Synced}
 }
@@ -90,22 +90,31 @@ func (j *job) fighting(a *assessment) schedule.Outcome {
 }
 
 func (j *job) flagged(reason v1alpha1.Reason, message string, differences compare.Differences) schedule.Outcome {
-	problem := model.NewProblem(j.site.Name, j.Key, j.View.Kind.Version, reason, message)
-	problem.Diffs = j.applier.describe(j.Key.GroupKind, differences)
+	problem := model.NewProblem(j.site.Name, j.Key, j.View.Kind.Version, reason, j.hidden().Redact(message))
+	problem.Diffs = j.applier.describe(j.Key.GroupKind, differences, j.hidden())
 	if j.live != nil {
 		problem.ObservedGeneration = new(j.live.GetGeneration())
 	}
 	return schedule.Outcome{State: schedule.Flagged, Problem: problem}
 }
 
-// sickness says why kstatus does not find an object current, or is empty.
-func sickness(object map[string]any) string {
-	result, err := status.Compute(&unstructured.Unstructured{Object: object})
-	switch {
-	case err != nil:
-		return "its status cannot be read"
-	case result.Status == status.CurrentStatus:
-		return ""
+// examine tells the health of an object that is in sync.
+func (j *job) examine(ctx context.Context) schedule.Outcome {
+	result := schedule.Outcome{State: schedule.Synced, Sickness: health.Of(j.Key.GroupKind, j.live.Content, j.Policy.Judge)}
+	if result.Sickness.Why != "" && j.Policy.Judge == nil && health.HasPods(j.live.Content) {
+		if pods := health.OfPods(ctx, cmp.Or(j.actor, j.site.Cache.Connection).Typed.CoreV1(), j.live.Content); pods.Why != "" {
+			result.Sickness = model.Sickness{Why: pods.Why, Failed: pods.Failed || result.Sickness.Failed}
+		}
+		// No event on a workload says that one of its pods has failed.
+		j.Checked, result.Retry = "", true
 	}
-	return fmt.Sprintf("%s (%s)", result.Message, result.Status)
+	result.Sickness.Why = j.hidden().Redact(result.Sickness.Why)
+	return result
+}
+
+func (j *job) hidden() model.Hidden {
+	if j.Want == nil {
+		return nil
+	}
+	return j.Want.Hidden
 }

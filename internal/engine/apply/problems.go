@@ -17,35 +17,37 @@ import (
 	"github.com/tenure/tenure/internal/model/words"
 )
 
-const hidden = "(hidden)"
-
-func describeDifferences(kind schema.GroupKind, differences compare.Differences, valueLength int) []v1alpha1.Diff {
+// describeDifferences hides all of a Secret, since its annotations can repeat its data.
+// Of another kind it hides both sides of a field if one shows a secret value, since the other is likely the one before it.
+func describeDifferences(kind schema.GroupKind, differences compare.Differences, secret model.Hidden, valueLength int) []v1alpha1.Diff {
 	var diffs []v1alpha1.Diff
 	for _, difference := range differences {
+		want, have := asText(difference.Want), asText(difference.Have)
+		hide := kind == builtin.Secret || secret.Occur(want) || secret.Occur(have)
+		show := func(value any, text string) *string {
+			switch {
+			case value == nil:
+				return nil
+			case hide:
+				return new(model.HiddenMark)
+			case len(text) <= valueLength:
+				return &text
+			}
+			return new(words.Cut(text, valueLength))
+		}
 		diffs = append(diffs, v1alpha1.Diff{
-			Path: words.Cut(difference.Path.String(), model.MaxNameLength),
-			Want: describeValue(kind, difference.Want, valueLength), Have: describeValue(kind, difference.Have, valueLength),
+			Path: words.Cut(secret.Redact(difference.Path.String()), model.MaxNameLength), Want: show(difference.Want, want), Have: show(difference.Have, have),
 		})
 	}
 	return diffs
 }
 
-// describeValue hides all of a Secret, since its annotations can repeat its data.
-func describeValue(kind schema.GroupKind, value any, length int) *string {
-	text, isText := value.(string)
-	switch {
-	case value == nil:
-		return nil
-	case kind == builtin.Secret:
-		return new(hidden)
-	case !isText:
-		encoded, _ := json.Marshal(value) // The value came from JSON.
-		text = string(encoded)
+func asText(value any) string {
+	if text, isText := value.(string); isText {
+		return text
 	}
-	if len(text) <= length {
-		return &text
-	}
-	return new(words.Cut(text, length))
+	encoded, _ := json.Marshal(value) // The value came from JSON.
+	return string(encoded)
 }
 
 // explain says what happened and what to do.

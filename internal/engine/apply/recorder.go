@@ -79,7 +79,8 @@ func (j *job) template() model.Key { return model.Key{GroupKind: j.Key.GroupKind
 func (r *Recorder) begin(j *job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	j.Harmless = r.harmless[j.template()]
+	// A plan shows what happens once the waiting is over.
+	j.Harmless, j.Finalizing = r.harmless[j.template()], false
 }
 
 // mayAsk is false once the caller has been refused a dry run of this kind.
@@ -189,8 +190,8 @@ func (*Recorder) requireInForce(context.Context, *job, *model.Probe) error { ret
 
 func (*Recorder) sweep(context.Context, *job) (bool, error) { return true, nil }
 
-func (*Recorder) describe(kind schema.GroupKind, differences compare.Differences) []v1alpha1.Diff {
-	return describeDifferences(kind, differences, math.MaxInt)
+func (*Recorder) describe(kind schema.GroupKind, differences compare.Differences, secret model.Hidden) []v1alpha1.Diff {
+	return describeDifferences(kind, differences, secret, math.MaxInt)
 }
 
 // AssumeNamespace has a schedule go on as if a namespace had been applied, and had lost some labels.

@@ -48,7 +48,7 @@ func (Writer) apply(ctx context.Context, j *job, a *assessment, verb model.Verb)
 		return false, cmp.Or(j.patchMetadata(ctx, map[string]any{"finalizers": nil}), errWritten)
 	case model.Delete, model.Release:
 		err = j.remove(ctx, verb)
-		if err == nil && verb == model.Delete && j.Policy.GrantsAccess && len(j.live.Finalizers) > 0 {
+		if err == nil && verb == model.Delete && len(j.live.Finalizers) > 0 {
 			err = errWritten
 		}
 		return false, err
@@ -109,10 +109,10 @@ func (Writer) sweep(ctx context.Context, j *job) (bool, error) {
 	}
 	return !slices.ContainsFunc(left.Items, func(object metav1.PartialObjectMetadata) bool {
 		namespace := j.site.Schedule.Namespace(object.Namespace)
-		return marks.ProvenOwner(&object) == j.OwnerID && object.DeletionTimestamp == nil && (namespace == nil || !namespace.Terminating)
+		return marks.ProvenOwner(&object) == j.OwnerID && (namespace == nil || !namespace.Terminating)
 	}), nil
 }
 
-func (Writer) describe(kind schema.GroupKind, differences compare.Differences) []v1alpha1.Diff {
-	return describeDifferences(kind, differences[:min(len(differences), v1alpha1.MaxDiffs)], v1alpha1.MaxValueLength)
+func (Writer) describe(kind schema.GroupKind, differences compare.Differences, secret model.Hidden) []v1alpha1.Diff {
+	return describeDifferences(kind, differences[:min(len(differences), v1alpha1.MaxDiffs)], secret, v1alpha1.MaxValueLength)
 }

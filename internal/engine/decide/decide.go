@@ -51,8 +51,14 @@ func restrain(f Facts, d Decision) Decision {
 		return wait(ForApproval)
 	case removes && f.Early:
 		return wait(ForDelay)
+	case d.Verb == model.Delete && f.Hooked:
+		return wait(ForHooks)
+	case d.Verb == model.Delete && f.Finalizing:
+		return wait(ForCustomResources)
 	case removes, d.Verb == model.Lock, d.Verb == model.Clear:
 		return d
+	case f.Blocked && !repairs:
+		return wait(ForDependency)
 	case !f.Prepared:
 		return do(model.Prepare, d.Why)
 	case f.Immutable && f.Policy.OnImmutable == v1alpha1.OnImmutableRecreate && !f.HoldsData:
@@ -139,8 +145,10 @@ func unwanted(f Facts) Decision {
 	// RBAC honours a binding for as long as a finalizer holds it.
 	case f.Standing == Ours && f.Terminating && f.Policy.GrantsAccess && f.Inert && !f.ReadOnly:
 		return do(model.Clear, "its finalizers keep it granting access")
-	case f.Standing != Ours, f.Terminating:
-		return do(model.Keep, "it is gone, going or not this owner's")
+	case f.Standing != Ours, f.Terminating && f.Policy.Disowned:
+		return do(model.Keep, "it is gone or not this owner's")
+	case f.Terminating:
+		return wait(ForFinalizers)
 	case f.Policy.Disowned:
 		return do(model.Release, "its owner may no longer touch it")
 	case f.ReadOnly:

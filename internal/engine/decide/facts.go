@@ -38,6 +38,13 @@ const (
 	ForCreation Hold = "someone else to create it"
 	ForGuard    Hold = "the guard to be in force"
 	ForCalm     Hold = "a fight with another controller to calm down"
+
+	ForDependency      Hold = "an owner that its own depends on"
+	ForDependent       Hold = "an owner that depends on its own to go"
+	ForCharts          Hold = "charts that may still yield it"
+	ForHooks           Hold = "its release's pre-delete hooks"
+	ForCustomResources Hold = "the custom resources that it may have to finalize"
+	ForFinalizers      Hold = "its finalizers"
 )
 
 // Facts are all that the fate of one object depends on.
@@ -48,6 +55,8 @@ type Facts struct {
 	Policy *model.Policy
 	// ReadOnly is mode Report, or anything else that forbids writes.
 	ReadOnly bool
+	// Blocked means that an owner which this one depends on is not ready, so that only repairs go ahead.
+	Blocked bool
 
 	Object
 	Removal
@@ -86,6 +95,8 @@ type Removal struct {
 	PolicyUnknown bool
 	// Gated means that its deletion has not been permitted, and Early that the delay has not passed.
 	Gated, Early bool
+	// Hooked and Finalizing have a deletion wait for pre-delete hooks, and for custom resources to go.
+	Hooked, Finalizing bool
 }
 
 // Attempt is how earlier writes have gone.

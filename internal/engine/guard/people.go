@@ -80,6 +80,7 @@ func splitSubjects(subjects []v1alpha1.Subject) (users, groups []string) {
 		switch subject.Kind {
 		case "Group":
 			groups = append(groups, subject.Name)
+		case v1alpha1.OwnServiceAccounts:
 		case "ServiceAccount":
 			users = append(users, fmt.Sprintf("system:serviceaccount:%s:%s", subject.Namespace, subject.Name))
 		default:
@@ -87,6 +88,20 @@ func splitSubjects(subjects []v1alpha1.Subject) (users, groups []string) {
 		}
 	}
 	return users, groups
+}
+
+// Neighbour is the account of a name in the namespace of whichever object is written, so that copies share a rule.
+func Neighbour(name string) v1alpha1.Subject {
+	return v1alpha1.Subject{Kind: v1alpha1.OwnServiceAccounts, Name: name}
+}
+
+func neighbours(subjects []v1alpha1.Subject) (names []string) {
+	for _, subject := range subjects {
+		if subject.Kind == v1alpha1.OwnServiceAccounts && subject.Name != "" {
+			names = append(names, subject.Name)
+		}
+	}
+	return names
 }
 
 func isOneOf(subjects []v1alpha1.Subject) cel.Expr {
@@ -97,6 +112,9 @@ func isOneOf(subjects []v1alpha1.Subject) cel.Expr {
 	}
 	if len(groupNames) > 0 {
 		terms = append(terms, cel.Code("$1.exists(g, g in $2)", groups, cel.Texts(groupNames)))
+	}
+	if names := neighbours(subjects); len(names) > 0 {
+		terms = append(terms, cel.Code(`$1.exists(n, $2 == "system:serviceaccount:" + request.?namespace.orValue("") + ":" + n)`, cel.Texts(names), username))
 	}
 	if len(terms) == 0 {
 		return cel.False

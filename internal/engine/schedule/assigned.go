@@ -31,9 +31,16 @@ func (a *Assigned) kinds() []schema.GroupVersionKind {
 	return a.renderer().Kinds()
 }
 
+// prunedKinds are those in which the owner may have objects and wants none.
+func (a *Assigned) prunedKinds() []schema.GroupKind {
+	return slices.DeleteFunc(slices.Clone(a.Removal.Kinds), func(kind schema.GroupKind) bool {
+		return a.Program.Releases.Unread || a.Program.Releases.Unknown || slices.Contains(a.Program.Releases.Kinds, kind)
+	})
+}
+
 // decidesAlike reports whether an unchanged object has the same fate under both.
 func (a *Assigned) decidesAlike(other *Assigned) bool {
-	return reflect.DeepEqual(a.Actor, other.Actor) && a.Suspended == other.Suspended && a.WatchesHealth == other.WatchesHealth &&
+	return reflect.DeepEqual(a.Actor, other.Actor) && a.Suspended == other.Suspended &&
 		a.Removal.Gated == other.Removal.Gated && a.Removal.PolicyUnknown == other.Removal.PolicyUnknown &&
 		a.Program.Policy.OnRemove == other.Program.Policy.OnRemove && slices.Equal(a.Succession.Replaces, other.Succession.Replaces)
 }
@@ -42,7 +49,7 @@ func (a *Assigned) decidesAlike(other *Assigned) bool {
 func (a *Assigned) differsOnlyInContent(other *Assigned) bool {
 	same := other.Assignment
 	same.Revision = a.Revision
-	return a.Generation == other.Generation && same.Digest() == a.digest
+	return a.Program.Releases.Edition == other.Program.Releases.Edition && a.Generation == other.Generation && same.Digest() == a.digest
 }
 
 // GuardedApart names the tenant whose objects have their own lists of names in the guard, if any.

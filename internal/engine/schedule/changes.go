@@ -31,7 +31,8 @@ func (c *Schedule) Changes(name marks.Owner) (changes []model.Change, unchanged 
 			unchanged++
 		}
 	}
-	for _, problem := range o.failedLists() {
+	changes = slices.Clone(o.releases().Foreseen)
+	for _, problem := range slices.Concat(o.failedLists(), o.releases().Problems) {
 		changes = append(changes, model.Change{Verb: model.Flag, Problem: problem})
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(found), model.Key.Compare) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -38,6 +39,7 @@ type draft struct {
 	namespaces map[string]*cache.Entry
 
 	budget
+	allowances
 	parts       map[string][]planned
 	partBytes   map[string]int
 	consulted   sets.Set[string]
@@ -167,7 +169,9 @@ func (d *draft) renderParts() {
 	}
 	known := map[ruleInput]*guard.Rule{}
 	d.equalRules = map[string]*guard.Rule{}
-	for part, namespace := range d.namespaces {
+	// The once part has no name, so it comes first.
+	for _, part := range slices.Sorted(maps.Keys(d.namespaces)) {
+		namespace := d.namespaces[part]
 		var objects []model.Object
 		before := d.spent
 		switch {
@@ -182,6 +186,7 @@ func (d *draft) renderParts() {
 			return
 		}
 		d.partBytes[part] = d.spent - before
+		d.allow(objects, part == oncePart)
 		d.parts[part] = make([]planned, len(objects))
 		for i := range objects {
 			d.parts[part][i] = d.withRule(&objects[i], known)

@@ -81,6 +81,7 @@ func (o *owner) conclude(s *slot, result Outcome) {
 		o.releaseHolds()
 	}
 	o.setSickness(s, result.Sickness)
+	o.noteHold(s, result.Hold)
 	if result.State == Untried && s.want == nil {
 		o.delayed.Insert(s)
 		o.announce()

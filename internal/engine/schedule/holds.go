@@ -52,6 +52,12 @@ func (o *owner) hold(s *slot) decide.Hold {
 	switch retains := o.assigned.Program.Retains; {
 	case o.doubts.cover(key) && !o.policy(s).GrantsAccess:
 		return decide.ForFault
+	case o.awaitsChart(key):
+		return decide.ForCharts
+	case o.assigned.Order.Dependent != "":
+		return decide.ForDependent
+	case o.blockedBy != "" && o.assigned.Places && len(o.blocked) > 0:
+		return decide.ForDependency
 	case retains != nil && retains(key):
 		return decide.ForRetention
 	case o.assigned.Removal.Last && o.isPlacing():
@@ -107,12 +113,18 @@ func (o *owner) removableAt(s *slot, policy *model.Policy) (at time.Time) {
 func (o *owner) heir(key model.Key) string {
 	for _, name := range o.assigned.Succession.Successors {
 		next := o.schedule.owner(name)
-		if next == nil || !next.planned() || next.assigned.Succession.Held || !slices.Contains(next.assigned.Succession.Replaces, o.assigned.Owner) ||
+		if next == nil || !next.planned() || next.assigned.Succession.Held || next.awaitsChart(key) ||
+			!slices.Contains(next.assigned.Succession.Replaces, o.assigned.Owner) ||
 			next.slots[key] != nil && next.slots[key].want != nil || next.doubts.cover(key) {
 			return name.String()
 		}
 	}
 	return ""
+}
+
+// awaitsChart reports whether a chart may yet yield an object.
+func (o *owner) awaitsChart(key model.Key) bool {
+	return o.releases().Incomplete || o.releases().Coming.Has(key) || o.releases().Coming.Has(model.Key{Namespace: key.Namespace})
 }
 
 // waitingFor explains the first held removal that has an heir.

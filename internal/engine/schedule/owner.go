@@ -55,6 +55,7 @@ type owner struct {
 	troubled, unhealthy, deletions sets.Set[*slot]
 	// changes are the writes that were only recorded.
 	changes map[model.Key]model.Change
+	ordering
 	reporting
 }
 
@@ -63,7 +64,8 @@ func newOwner(c *Schedule, id string, ran []string) *owner {
 		untried: map[turn]int{}, parked: map[turn]sets.Set[*slot]{}, delayed: sets.New[*slot](), ran: readRan(ran),
 		schedule: c, id: id, slots: map[model.Key]*slot{}, perKind: map[schema.GroupKind]int{},
 		held: sets.New[*slot](), troubled: sets.New[*slot](), unhealthy: sets.New[*slot](), deletions: sets.New[*slot](),
-		doubts: doubts{}, changes: map[model.Key]model.Change{},
+		ordering: ordering{blocked: sets.New[*slot](), custom: map[string]int{}},
+		doubts:   doubts{}, changes: map[model.Key]model.Change{},
 		planning: planning{
 			partBytes: map[string]int{}, versions: map[schema.GroupVersionKind]string{},
 			parts: map[string][]*model.Key{}, staleParts: sets.New[string](),
@@ -94,6 +96,7 @@ func (o *owner) count(s *slot, delta int) {
 		o.wanted[s.state] += delta
 	} else {
 		o.unwanted[s.state] += delta
+		o.countCustom(s, delta)
 	}
 	if at := (turn{s.phase(), s.round}); s.state == Untried {
 		if o.untried[at] += delta; o.untried[at] == 0 {
@@ -150,7 +153,8 @@ func (o *owner) want(key model.Key, want *model.Object, rule *guard.Rule) {
 		o.schedule.queue.Forget(Task{owner: o, key: key})
 	}
 	s.Placed = s.Placed && !o.recheckAll && sameWant(s.want, want) && guard.SameRule(s.rule, rule)
-	s.want, s.rule, s.state, s.Checked = want, rule, Untried, ""
+	s.want, s.rule, s.state, s.Checked, s.hold = want, rule, Untried, "", ""
+	o.blocked.Delete(s)
 	s.epoch++
 	delete(o.changes, key)
 	o.count(s, +1)
@@ -189,6 +193,7 @@ func (o *owner) settle(s *slot, state State, problem *v1alpha1.Problem) {
 	}
 	if state == Synced || state == Resting {
 		o.wakeDependents(s)
+		o.wakeFinalizers(s)
 		if s.want != nil && o.assigned.Removal.Last && !o.isPlacing() {
 			o.enqueueAll(o.held)
 		}
@@ -205,6 +210,7 @@ func (o *owner) drop(s *slot) {
 	o.held.Delete(s)
 	o.troubled.Delete(s)
 	o.unhealthy.Delete(s)
+	o.blocked.Delete(s)
 	o.doubts.set(s, false)
 	o.schedule.claim(o, s, nil)
 	o.schedule.queue.Forget(Task{owner: o, key: s.key})
@@ -213,6 +219,7 @@ func (o *owner) drop(s *slot) {
 		return
 	}
 	o.wakeDependents(s)
+	o.wakeFinalizers(s)
 	if s.key.Name != "" {
 		if o.perKind[s.key.GroupKind]--; o.perKind[s.key.GroupKind] == 0 {
 			o.resweep(s.key.GroupKind)
@@ -251,7 +258,7 @@ func (o *owner) isCounting() bool {
 			undecided += count
 		}
 	}
-	return !o.planned() || undecided > 0
+	return !o.planned() || undecided > 0 || o.releases().Incomplete && o.releases().Busy
 }
 
 func (o *owner) unpark() {
@@ -270,23 +277,14 @@ func (o *owner) enqueueAll(slots sets.Set[*slot]) {
 }
 
 func (o *owner) busy() bool {
-	return o.broken == nil && (!o.planned() || o.wanted[Untried]+o.unwanted[Untried] > 0)
+	return o.broken == nil && (!o.planned() || o.releases().Busy || o.wanted[Untried]+o.unwanted[Untried] > 0)
 }
 
 func (o *owner) isPlacing() bool { return o.wanted[Untried]+o.wanted[Waiting]+o.wanted[Flagged] > 0 }
 
 func (o *owner) isWaiting() bool {
-	return o.wanted[Waiting]+o.unwanted[Waiting]+o.unwanted[Gated] > 0
+	return o.wanted[Waiting]+o.unwanted[Waiting]+o.unwanted[Gated] > 0 || o.releases().WaitingFor != "" ||
+		!o.assigned.Places && o.unwanted[Going] > 0
 }
 
-func (o *owner) setSickness(s *slot, sickness string) {
-	if s.sickness == sickness {
-		return
-	}
-	if s.sickness = sickness; sickness == "" {
-		o.unhealthy.Delete(s)
-	} else {
-		o.unhealthy.Insert(s)
-	}
-	o.announce()
-}
+func (o *owner) releases() *model.Releases { return &o.assigned.Program.Releases }

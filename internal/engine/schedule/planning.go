@@ -38,6 +38,8 @@ type planning struct {
 	// tenant is the one whose namespaces the once part depends on.
 	tenant string
 	rules  sets.Set[string]
+	// accounts are the ServiceAccounts of the once part.
+	accounts []v1alpha1.Subject
 	// definitions are the CRDs that the owner places, by the kinds that they define.
 	definitions map[schema.GroupVersionKind]model.Key
 	// versions are those in which the kinds were last served.
@@ -161,6 +163,7 @@ func (o *owner) startPlan() *draft {
 		schedule: c, ownerID: o.id, assigned: o.assigned, whole: o.allStale, replans: o.replans, views: o.views(),
 		rules: sets.New[string](), partBytes: map[string]int{},
 		namespaces: map[string]*cache.Entry{}, parts: map[string][]planned{}, consulted: sets.New[string](),
+		allowances: allowances{accounts: o.accounts, widened: map[widening]*model.Policy{}},
 	}
 	if errors.Is(c.namespacesErr, cache.ErrLoading) && !o.isGuard || slices.ContainsFunc(slices.Collect(maps.Values(d.views)), isLoading) {
 		return nil
@@ -201,7 +204,9 @@ func (o *owner) views() map[schema.GroupVersionKind]cache.View {
 func (o *owner) acquireKinds() {
 	names := slices.Clone(o.assigned.kinds())
 	for _, kind := range o.assigned.Removal.Kinds {
-		names = append(names, kind.WithVersion(""))
+		if !slices.ContainsFunc(names, func(name schema.GroupVersionKind) bool { return name.GroupKind() == kind }) {
+			names = append(names, kind.WithVersion(""))
+		}
 	}
 	previous := o.watches
 	o.watches = make(map[schema.GroupVersionKind]*cache.Watch, len(names))
@@ -218,7 +223,8 @@ func (o *owner) commit(d *draft) {
 		o.round++
 	}
 	if _, rendered := d.parts[oncePart]; rendered {
-		o.recheckAll = o.recheckAll || o.haltedBy != d.haltedBy
+		o.recheckAll = o.recheckAll || o.haltedBy != d.haltedBy || !d.whole && !slices.Equal(o.accounts, d.accounts)
+		o.accounts = d.accounts
 		o.consulted, o.tenant, o.definitions, o.haltedBy = d.consulted, d.tenant, d.definitions, d.haltedBy
 	}
 	for name, view := range d.views {

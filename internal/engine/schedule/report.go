@@ -18,7 +18,6 @@ import (
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/contain"
 	"github.com/tenure/tenure/internal/model/marks"
-	"github.com/tenure/tenure/internal/model/words"
 )
 
 // A report is sent at most once in busyPause while work goes on, and soon after it ends.
@@ -75,6 +74,7 @@ func (o *owner) send() {
 		o.broken = c.problem(model.Key{}, "", fault.Reason, fault.Message)
 		o.announce()
 	}
+	c.recheckDependents()
 }
 
 func (o *owner) report() *model.Report {
@@ -86,18 +86,20 @@ func (o *owner) report() *model.Report {
 		r.Counted, r.Problems, r.Listed, r.Obstacle = true, 1, []v1alpha1.Problem{*o.broken}, o.broken.Message
 		return r
 	}
-	r.Counted, r.Busy, r.Waiting, r.Wrote = !o.outdated(), o.busy(), o.isWaiting(), len(o.activity) > 0
-	r.WaitingFor, r.Skipped, r.Deletions, r.Namespaces = o.waitingFor(), o.skipped(), o.countDeletions(), o.countNamespaces()
+	r.Counted, r.Busy, r.Waiting, r.Wrote = !o.outdated() && !o.releases().Unread, o.busy(), o.isWaiting(), len(o.activity) > 0
+	r.WaitingFor, r.Kinds = cmp.Or(o.waitingFor(), o.lingering(), o.releases().WaitingFor), o.releases().Unrecorded
+	r.Skipped, r.Deletions, r.Namespaces = o.skipped(), o.countDeletions(), o.countNamespaces()
 	if !r.Busy {
 		r.Activity, o.activity = o.activity, nil
 	}
 	r.Desired, r.Synced = int32(o.wanted[Untried]+o.wanted[Waiting]+o.wanted[Synced]+o.wanted[Flagged]), int32(o.wanted[Synced])
-	r.Listed = o.failedLists()
+	r.Listed = slices.Concat(o.failedLists(), o.dependencyProblems(), o.releases().Problems)
 	r.Problems, r.Obstacle = int32(len(r.Listed)+len(o.troubled)), o.obstacle(r.Listed)
 	for _, s := range firstListed(o.troubled) {
 		r.Listed = append(r.Listed, *s.problem)
 	}
-	for _, kind := range a.Removal.Kinds {
+	o.reportHealth(r)
+	for _, kind := range a.prunedKinds() {
 		if s := o.slots[model.Key{GroupKind: kind}]; o.planned() && s != nil && s.isSweep() && s.state == Synced {
 			r.Cleared = append(r.Cleared, kind)
 		}
@@ -105,16 +107,13 @@ func (o *owner) report() *model.Report {
 	return r
 }
 
-func (o *owner) obstacle(failedLists []v1alpha1.Problem) string {
+func (o *owner) obstacle(general []v1alpha1.Problem) string {
 	switch {
-	case len(failedLists) > 0:
-		return failedLists[0].Message
+	case len(general) > 0:
+		return general[0].Message
 	case len(o.troubled) > 0:
 		first := slices.MinFunc(slices.Collect(maps.Keys(o.troubled)), bySlotKey)
 		return fmt.Sprintf("%s is not in sync (%s)", cmp.Or(strings.TrimSpace(first.key.String()), "It"), first.problem.Reason)
-	case len(o.unhealthy) > 0:
-		first := slices.MinFunc(slices.Collect(maps.Keys(o.unhealthy)), bySlotKey)
-		return words.Cut(fmt.Sprintf("%s is not healthy: %s", first.key, first.sickness), v1alpha1.MaxMessageLength)
 	}
 	return ""
 }

@@ -89,7 +89,7 @@ func (c *Schedule) ObjectDeleted(kind *shape.Kind, last *client.Encoded) {
 
 // storedRan drops the Jobs that are no longer wanted, once it is certain which those are.
 func (o *owner) storedRan() (stored []string) {
-	if len(o.ran) > 0 && o.planned() && len(o.doubts) == 0 && o.schedule.namespacesErr == nil {
+	if len(o.ran) > 0 && o.planned() && len(o.doubts) == 0 && !o.releases().Incomplete && o.schedule.namespacesErr == nil {
 		wanted := sets.New[string]()
 		for _, s := range o.slots {
 			if s.key.GroupKind == builtin.Job && s.want != nil {

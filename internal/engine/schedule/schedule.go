@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -61,6 +62,8 @@ type Schedule struct {
 	stopped    bool
 	owners     map[string]*owner
 	interested interests
+	// dependents are the owners that depend on others.
+	dependents sets.Set[*owner]
 	// namespaces mirrors the cache, so that a change and the work that it causes appear together.
 	namespaces    map[string]*cache.Entry
 	namespacesErr error
@@ -73,7 +76,7 @@ type Schedule struct {
 // New returns a schedule that must be stopped.
 func New(options Options) *Schedule {
 	c := &Schedule{
-		Options: options, lanes: newFairQueue(time.Now), owners: map[string]*owner{}, interested: interests{},
+		Options: options, lanes: newFairQueue(time.Now), owners: map[string]*owner{}, interested: interests{}, dependents: sets.New[*owner](),
 		namespaces: map[string]*cache.Entry{}, namespacesErr: cache.ErrLoading,
 		tenants: map[string][]string{}, terminating: map[string][]string{}, rendering: sets.New[string](),
 	}
@@ -129,9 +132,13 @@ func (c *Schedule) problem(key model.Key, version string, reason v1alpha1.Reason
 
 // Assign replaces what an owner wants. The same again costs next to nothing.
 func (c *Schedule) Assign(assignment model.Assignment, program *model.Program) {
-	next, id := &Assigned{Assignment: assignment, Program: program, digest: assignment.Digest()}, assignment.Owner.ID(c.HubID)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.assign(assignment, program)
+}
+
+func (c *Schedule) assign(assignment model.Assignment, program *model.Program) {
+	next, id := &Assigned{Assignment: assignment, Program: program, digest: assignment.Digest()}, assignment.Owner.ID(c.HubID)
 	o := c.owners[id]
 	if o != nil && o.broken != nil && o.assigned.digest != next.digest {
 		c.unassign(o)
@@ -143,11 +150,11 @@ func (c *Schedule) Assign(assignment model.Assignment, program *model.Program) {
 		o.isGuard = assignment.Owner.Kind == marks.GuardKind
 		c.owners[id] = o
 		o.assign(next)
-	case o.assigned.digest == next.digest && o.pausedAt.IsZero():
-		if o.assigned.Generation != next.Generation || o.postponed != nil || assignment.Record.Unheard {
+	case o.assigned.digest == next.digest && o.pausedAt.IsZero() && o.releases().Edition == program.Releases.Edition:
+		isNews := o.assigned.Generation != next.Generation || o.postponed != nil || assignment.Record.Unheard || !reflect.DeepEqual(*o.releases(), program.Releases)
+		if o.assigned, o.postponed = next, nil; isNews {
 			o.announce()
 		}
-		o.assigned, o.postponed = next, nil
 		o.permitDeletions(assignment.Record.Permitted)
 	case o.isStarved() && o.assigned.differsOnlyInContent(next):
 		o.postponed = next
@@ -161,6 +168,7 @@ func (o *owner) assign(next *Assigned) {
 	o.assigned, o.postponed, o.pausedAt = next, nil, time.Time{}
 	o.tenantName.Store(new(next.Tenant))
 	o.replan()
+	o.followDependencies()
 }
 
 // Unassign stops all work for an owner and touches none of its objects.
@@ -177,6 +185,8 @@ func (c *Schedule) owner(name marks.Owner) *owner { return c.owners[name.ID(c.Hu
 func (c *Schedule) unassign(o *owner) {
 	delete(c.owners, o.id)
 	o.forgotten = true
+	c.dependents.Delete(o)
+	c.recheckDependents()
 	o.stopRender()
 	for _, s := range o.slots {
 		o.drop(s)

@@ -36,6 +36,8 @@ const (
 	Gated
 	Synced
 	Flagged
+	// Going slots are deleted objects that have not gone yet. Only an owner that leaves waits for them.
+	Going
 	states
 )
 
@@ -55,7 +57,9 @@ type slot struct {
 	permitted bool
 	// running tells a job's own write from someone else's.
 	running  bool
-	sickness string
+	sickness model.Sickness
+	// hold is what its last job waited for.
+	hold decide.Hold
 	// dependents wait for this slot to be in sync.
 	dependents []*slot
 	// round is the owner's when the slot last became untried or, if it is unwanted, when it became that.
@@ -115,6 +119,8 @@ func StateWhile(hold decide.Hold) State {
 	switch hold {
 	case decide.ForFault, decide.ForRetention:
 		return Resting
+	case decide.ForFinalizers:
+		return Going
 	case decide.ForApproval:
 		return Gated
 	case decide.ForDelay, decide.ForGuard, decide.ForWatches:

@@ -26,9 +26,11 @@ type Work struct {
 	// ReadOnly may be because of HaltedBy.
 	ReadOnly bool
 	HaltedBy string
-	// Gated and RemovableAt hold a removal back. WasWanted means that this process has seen the object wanted.
-	Gated, WasWanted bool
-	RemovableAt      time.Time
+	// Blocked has all but repairs wait for another owner.
+	Blocked bool
+	// Gated, Hooked, Finalizing and RemovableAt hold a removal back. WasWanted means that this process has seen the object wanted.
+	Gated, Hooked, Finalizing, WasWanted bool
+	RemovableAt                          time.Time
 
 	// The job changes the rest as it learns.
 	Rule *guard.Rule
@@ -55,7 +57,8 @@ type Outcome struct {
 	// Parked means that the guard is not yet in force; its keeper queues the slot when it is.
 	Parked      bool
 	NameRefused bool
-	Sickness    string
+	Sickness    model.Sickness
+	Hold        decide.Hold
 }
 
 // begin returns the work for a task, or nil if the slot can be settled or must wait without a job.
@@ -74,7 +77,7 @@ func (c *Schedule) begin(t Task) *Work {
 	}
 	o.held.Delete(s)
 	if s.want != nil && s.want.Retained {
-		o.setSickness(s, "")
+		o.setSickness(s, model.Sickness{})
 		o.settle(s, o.wait(s, decide.ForRetention), nil)
 		return nil
 	}
@@ -108,8 +111,9 @@ func (o *owner) workFor(t Task, s *slot, view cache.View) *Work {
 		Assigned: o.assigned, OwnerID: o.id, Key: s.key, Want: s.want, Policy: o.policy(s), View: view, HaltedBy: o.haltedBy,
 		WasWanted: s.wasWanted, Rule: s.rule, Run: o.runOf(s), Memory: s.Memory, task: t, slot: s, epoch: s.epoch, round: o.round,
 	}
-	if s.want == nil {
+	if w.Blocked = o.blockedBy != ""; s.want == nil {
 		s.gatedUnder, w.RemovableAt = w.Policy, o.removableAt(s, w.Policy)
+		w.Hooked, w.Finalizing = o.releases().Hooked.Has(s.key), !w.Policy.GoesAtOnce() && o.isFinalizing(s)
 	}
 	if o.assigned.Actor.Evicted && o.readOnly(w.Policy) {
 		w.Policy = &model.Policy{Disowned: true}
@@ -157,8 +161,11 @@ func (o *owner) needsJob(s *slot, view cache.View) bool {
 		o.settle(s, Synced, nil)
 	case errors.Is(view.Err, clusterschema.ErrNotServed) && s.want == nil:
 		o.drop(s)
-	case view.Err != nil, s.isSweep() && o.perKind[s.key.GroupKind] > 0:
+	case view.Err != nil:
 		o.settle(s, Waiting, nil)
+	// The objects that are left say for themselves whether the owner waits.
+	case s.isSweep() && o.perKind[s.key.GroupKind] > 0:
+		o.settle(s, Resting, nil)
 	case s.isSweep():
 		return s.state != Synced
 	case s.want == nil:
@@ -178,7 +185,7 @@ func (o *owner) needsRemoval(s *slot, entry *cache.Entry) bool {
 	hold := o.hold(s)
 	if hold != "" {
 		o.held.Insert(s)
-		s.dueAt = time.Time{}
+		s.dueAt, s.hold = time.Time{}, hold
 		o.settle(s, o.wait(s, hold), nil)
 	}
 	return hold == ""

@@ -80,3 +80,10 @@ var reported = map[schema.GroupKind][]fieldpath.Path{
 
 // Reported returns the fields outside status that are status all the same.
 func Reported(kind schema.GroupKind) []fieldpath.Path { return reported[kind] }
+
+// IsHelmsAlone reports whether an object's only co-owner is one Helm release, given as NAMESPACE/NAME.
+// Charts write Helm's label themselves, so that alone names no other release.
+func IsHelmsAlone(object metav1.Object, release string) bool {
+	claimed := object.GetAnnotations()["meta.helm.sh/release-namespace"] + "/" + object.GetAnnotations()["meta.helm.sh/release-name"]
+	return release != "" && CoOwner(object) == "Helm" && (claimed == release || claimed == "/")
+}

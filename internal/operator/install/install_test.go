@@ -11,7 +11,7 @@ import (
 
 // hashes has the CRDs of each schema number. Once a number is released, changed CRDs need the next, or
 // a replica of that release would put its own back.
-var hashes = map[int]string{2: "2ad148a616b4d31bfec2e743d13870d2"}
+var hashes = map[int]string{2: "69b21dd671fee7338a6201c82bf20e5d"}
 
 func TestSchemaNumberFollowsTheCRDs(t *testing.T) {
 	files, err := fs.Glob(CRDs, "crds/*")

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
 	"github.com/google/cel-go/cel"
 
 	"github.com/tenure/tenure/internal/model/fieldpath"
@@ -108,8 +110,20 @@ func foldIf(container Node, allConstant bool) Node {
 
 // IsConstant is true for a part with no expression.
 func IsConstant(part Node) bool {
-	_, is := part.(Constant)
-	return is
+	switch part.(type) {
+	case Constant, Encoded:
+		return true
+	}
+	return false
+}
+
+// Encoded is a constant that is kept as JSON, which takes far less memory.
+type Encoded string
+
+// Render parses it.
+func (e Encoded) Render(*Evaluation, []any) (value any, _ error) {
+	err := kjson.Unmarshal([]byte(e), &value)
+	return value, err
 }
 
 func (c *Compiler) text(source, place string) Node {

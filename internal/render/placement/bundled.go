@@ -23,7 +23,7 @@ func (p *Program) addBundled(content map[string]any) {
 	object := unstructured.Unstructured{Object: content}
 	p.templates = append(p.templates, &render.Template{
 		Kind: p.addKind(object.GetAPIVersion(), object.GetKind()), Place: "content", Written: object.GetName(),
-		Name: expr.Constant{Value: object.GetName()}, Namespace: expr.Constant{Value: ""}, Body: expr.Constant{Value: content},
+		Name: expr.Constant{Value: object.GetName()}, Namespace: expr.Constant{Value: object.GetNamespace()}, Body: expr.Constant{Value: content},
 	})
 }
 
@@ -34,7 +34,7 @@ func (p *Program) forKind(policy model.Policy, kind schema.GroupKind) model.Poli
 	case !p.isBundle:
 	case kind == builtin.CRD:
 		policy.OnRemove = v1alpha1.OnRemoveRelease
-	case policy.Authoritative == nil:
+	case policy.Authoritative == nil && builtin.IsAdmissionPolicy(kind):
 		policy.Authoritative = wholeSpec
 	}
 	return policy

@@ -25,6 +25,8 @@ type override struct {
 	namespaces *render.Selection
 	values     []expr.Node
 	constant   bool
+	// chartValues are by release.
+	chartValues map[string]expr.Node
 }
 
 func compileOverride(from *v1alpha1.Override, index int, all *expr.Library) (*override, error) {
@@ -46,6 +48,12 @@ func compileOverride(from *v1alpha1.Override, index int, all *expr.Library) (*ov
 		part := (&expr.Compiler{Library: all}).Document(value, fmt.Sprintf("%s.patch[%d].value", o.place, i))
 		o.values, o.constant = append(o.values, part), o.constant && expr.IsConstant(part)
 	}
+	o.chartValues = map[string]expr.Node{}
+	for release, written := range from.Values {
+		if o.chartValues[release], err = compileValues(&written, o.place+".values."+release, all); err != nil {
+			return nil, err
+		}
+	}
 	return o, nil
 }
 
@@ -65,33 +73,49 @@ var identity = fieldpath.MustParse("apiVersion", "kind", "metadata.name", "metad
 // patch also returns the paths that optional.none() left absent.
 func (o *override) patch(object *expr.Evaluation, manifest map[string]any, kind *shape.Kind) (map[string]any, []fieldpath.Path, error) {
 	var absent []fieldpath.Path
-	for i, operation := range o.Patch {
-		in := &expr.Evaluation{Variables: object.Variables, Spend: object.Spend}
-		if err := in.Spend(0); err != nil {
-			return nil, nil, err
-		}
-		position := positionOf(operation.Path, manifest)
-		value, err := o.values[i].Render(in, position)
-		if err == nil && operation.Op == "add" && skipsItems(position, manifest) {
-			err = &expr.PlacedError{Place: fmt.Sprintf("%s.patch[%d]", o.place, i),
-				Cause: errors.New("its path has an index past the end of a list, or a number below a parent that does not exist")}
-		}
+	for i, written := range o.Patch {
+		operations, err := withPointers(written, manifest)
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, o.errorAt(i, err)
 		}
-		if _, inList := position[len(position)-1].(int); value == (expr.None{}) && inList && operation.Op == "add" {
-			continue
-		} else if value == (expr.None{}) {
-			if operation.Op, value = opDrop, nil; !inList {
-				in.Absent = append(in.Absent, position)
+		for _, operation := range operations {
+			in := &expr.Evaluation{Variables: object.Variables, Spend: object.Spend}
+			if manifest, err = o.operate(in, i, operation, manifest); err != nil {
+				return nil, nil, err
 			}
+			absent = append(absent, render.AbsentPaths(in, manifest, kind)...)
 		}
-		if manifest, err = applyOperation(manifest, operation, value); err != nil {
-			return nil, nil, &expr.PlacedError{Place: fmt.Sprintf("%s.patch[%d]", o.place, i), Cause: err}
-		}
-		absent = append(absent, render.AbsentPaths(in, manifest, kind)...)
 	}
 	return manifest, absent, nil
+}
+
+func (o *override) errorAt(index int, cause error) error {
+	return &expr.PlacedError{Place: fmt.Sprintf("%s.patch[%d]", o.place, index), Cause: cause}
+}
+
+func (o *override) operate(in *expr.Evaluation, index int, operation v1alpha1.PatchOperation, manifest map[string]any) (map[string]any, error) {
+	if err := in.Spend(0); err != nil {
+		return nil, err
+	}
+	position := positionOf(operation.Path, manifest)
+	value, err := o.values[index].Render(in, position)
+	if err == nil && operation.Op == "add" && skipsItems(position, manifest) {
+		err = o.errorAt(index, errors.New("its path has an index past the end of a list, or a number below a parent that does not exist"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, inList := position[len(position)-1].(int); value == (expr.None{}) && inList && operation.Op == "add" {
+		return manifest, nil
+	} else if value == (expr.None{}) {
+		if operation.Op, value = opDrop, nil; !inList {
+			in.Absent = append(in.Absent, position)
+		}
+	}
+	if manifest, err = applyOperation(manifest, operation, value); err != nil {
+		return nil, o.errorAt(index, err)
+	}
+	return manifest, nil
 }
 
 // skipsItems reports whether making the parents of a position would pad a list, which the library does without limit.

@@ -30,6 +30,10 @@ type Input struct {
 	// Bundled is set for a Bundle.
 	Bundled *Bundled `json:"bundled,omitempty"`
 
+	// Charts is set for a Placement that has some.
+	Charts []Chart `json:"charts,omitempty"`
+	// OnlyPolicies is for an owner that is being deleted. Its overrides name what the Input no longer has.
+	OnlyPolicies bool `json:"onlyPolicies,omitempty"`
 	// Base, if set, replaces the default policy.
 	Base     *model.Policy `json:"-"`
 	Confined *Confinement  `json:"-"`
@@ -52,6 +56,11 @@ type Program struct {
 	readsLabels bool
 	// constants maps a variantKey to a variant that has no expression.
 	constants sync.Map
+	charts    []compiledChart
+	// yieldedTemplates maps a yielded to its template.
+	yieldedTemplates sync.Map
+	// overridesErr means that they cannot be told apart.
+	overridesErr error
 	// err means that nobody can tell what goes where.
 	err error
 }
@@ -74,6 +83,9 @@ func Compile(in Input) *Program {
 	for i := range in.Content.Overrides {
 		compiled, err := compileOverride(&in.Content.Overrides[i], i, expressions)
 		p.overrides, p.err = append(p.overrides, compiled), cmp.Or(p.err, err)
+	}
+	if p.overridesErr = p.err; p.err == nil && !in.OnlyPolicies {
+		p.err = p.addCharts(in.Charts, expressions)
 	}
 	for i, manifest := range in.Content.Objects {
 		p.addManifest(&expr.Compiler{Library: expressions}, manifest, fmt.Sprintf("objects[%d]", i))
@@ -133,14 +145,19 @@ func (p *Program) addSource(entry v1alpha1.Source, found Source, place string) {
 }
 
 // Kinds lists every kind that the owner names.
-func (p *Program) Kinds() []schema.GroupVersionKind { return p.kinds }
+func (p *Program) Kinds() []schema.GroupVersionKind {
+	if p.HasCharts() {
+		return append(slices.Clip(p.kinds), ReleaseKind)
+	}
+	return p.kinds
+}
 
 // Targets reports whether objects go to a cluster. If the selection is wrong, each cluster gets that fault.
 func (p *Program) Targets(cluster model.Target) bool {
 	return p.clusters == nil || p.clusters.MatchesCluster(cluster)
 }
 
-// IsSound is false if a selection is wrong, so that nobody can tell what goes where.
+// IsSound is false if a selection or a release is wrong, so that nobody can tell what goes where.
 func (p *Program) IsSound() bool { return p.err == nil }
 
 // Policy is the owner's policy before overrides.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/shape"
@@ -16,6 +18,8 @@ import (
 type rendering struct {
 	*Program
 	cluster model.Cluster
+	// allKinds include those that charts yield.
+	allKinds []schema.GroupVersionKind
 	// variants lets the copies of a template share a policy, and a manifest if it has no expression.
 	variants map[variantKey]*variant
 }
@@ -55,7 +59,11 @@ func (t targets) variables() map[string]any {
 
 // For prepares to render for one cluster.
 func (p *Program) For(cluster model.Cluster) model.Rendering {
-	return &rendering{Program: p, cluster: cluster, variants: map[variantKey]*variant{}}
+	return p.rendering(cluster, p.kinds)
+}
+
+func (p *Program) rendering(cluster model.Cluster, kinds []schema.GroupVersionKind) *rendering {
+	return &rendering{Program: p, cluster: cluster, allKinds: kinds, variants: map[variantKey]*variant{}}
 }
 
 func (r *rendering) Once() []model.Object {
@@ -249,7 +257,10 @@ func (r *rendering) newVariant(key variantKey, kind *shape.Kind, overrides []*ov
 	if err != nil {
 		return nil, err
 	}
-	fitting, err := render.KindSet{Kinds: r.kinds, Cluster: r.cluster}.FitPolicy(r.forKind(policy, kind.GroupKind()), kind)
+	if key.template.Adjust != nil {
+		policy = key.template.Adjust(policy)
+	}
+	fitting, err := render.KindSet{Kinds: r.allKinds, Cluster: r.cluster}.FitPolicy(r.forKind(policy, kind.GroupKind()), kind)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,6 @@ import (
 	ociname "github.com/google/go-containerregistry/pkg/name"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/source/manifests"
 )
 
@@ -92,8 +91,8 @@ func importFromGit(t *testing.T, hash string, commitLength int) {
 			t.Fatalf("%s: %v", output, err)
 		}
 	}
-	local, localErr := Import(t.Context(), "a", []string{"x=" + dir + "/admission"}, func(string) {})
-	fetched, err := Import(t.Context(), "a", []string{"x=file://" + dir + "//admission?ref=v1"}, func(string) {})
+	local, localErr := Import(t.Context(), ImportOptions{Name: "a", Components: []string{"x=" + dir + "/admission"}})
+	fetched, err := Import(t.Context(), ImportOptions{Name: "a", Components: []string{"x=file://" + dir + "//admission?ref=v1"}})
 	if err = errors.Join(localErr, err); err != nil {
 		t.Fatal(err)
 	}
@@ -101,7 +100,7 @@ func importFromGit(t *testing.T, hash string, commitLength int) {
 		t.Errorf("the content differs, or the origin %+v has no commit", origin)
 	}
 	for source, cause := range map[string]string{dir + "?ref=v2": "remote ref v2", dir + "/gone?ref=v1": "the repository exists"} {
-		if _, err := Import(t.Context(), "a", []string{"x=file://" + source}, func(string) {}); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := Import(t.Context(), ImportOptions{Name: "a", Components: []string{"x=file://" + source}}); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: %v, want %q", source, err, cause)
 		}
 	}
@@ -126,7 +125,7 @@ func TestPullSecretsMatchAsTheKubeletMatches(t *testing.T) {
 		config, _ := stdjson.Marshal(map[string]any{"auths": auths})
 		repository, _ := ociname.NewRepository(c.repository)
 		chosen := &authn.AuthConfig{}
-		if login, err := loginFor(repository, config); err == nil {
+		if login, err := LoginFor(repository, config); err == nil {
 			chosen, _ = login.Authorization()
 		}
 		if chosen.RegistryToken != c.want {
@@ -141,15 +140,15 @@ func FuzzChunks(f *testing.F) {
 	f.Add([]byte(`{"format":1,"components":{"a":[null,{"metadata":7}],"":null}}`), uint(0), byte(0))
 	f.Fuzz(func(t *testing.T, text []byte, at uint, flip byte) {
 		packed := packRaw(t, text)
-		place, chunks := packed.Chunks("b")
+		place, chunks := Cut(packed.Compressed, "bundle", "b", false)
 		open := func() (encoded []byte, _ error) {
-			joined, err := Join(v1alpha1.BundleSource{Digest: packed.Digest, Chunks: place}, func(name string) (*corev1.ConfigMap, error) {
-				return chunks[slices.IndexFunc(chunks, func(chunk *corev1.ConfigMap) bool { return chunk.Name == name })], nil
+			joined, err := join(place, func(name string) (map[string][]byte, error) {
+				return chunks[slices.Index(ChunkNames(place), name)].(*corev1.ConfigMap).BinaryData, nil
 			})
 			if err != nil {
 				return nil, err
 			}
-			content, err := joined.Unpack()
+			content, err := Packed{packed.Digest, joined}.Unpack()
 			if err != nil {
 				return nil, err
 			}
@@ -161,7 +160,7 @@ func FuzzChunks(f *testing.F) {
 		if errors.Is(refused, ErrMismatch) {
 			t.Fatalf("%q does not match its own digest", text)
 		}
-		part := chunks[0].BinaryData[chunkKey]
+		part := chunks[0].(*corev1.ConfigMap).BinaryData[chunkKey]
 		part[at%uint(len(part))] ^= flip
 		if altered, err := open(); err == nil && (refused != nil || !bytes.Equal(altered, whole)) {
 			t.Fatalf("an altered chunk opens as %s", altered)

@@ -39,31 +39,38 @@ type Packed struct {
 	Compressed []byte
 }
 
-// NewReader reads only the kinds that a bundle can hold.
+// NewReader reads only CRDs, admission policies and their bindings.
 func NewReader(notice func(string)) *manifests.Reader {
 	return &manifests.Reader{Notice: notice, Unwanted: func(kind schema.GroupKind) string {
-		// Any other kind in these groups is a misspelling, and skipping it would prune what it stands for.
-		if kind.Group != builtin.CRD.Group && kind.Group != builtin.ValidatingPolicy.Group || strings.HasSuffix(kind.Kind, "WebhookConfiguration") {
+		if !isChecked(kind) {
 			return "it is not a CRD, an admission policy or a binding"
 		}
 		return ""
 	}}
 }
 
-// NewContent checks and orders what NewReader has read.
+// isChecked covers whole groups: any other kind in them is a misspelling, and skipping it would prune what it stands for.
+func isChecked(kind schema.GroupKind) bool {
+	return (kind.Group == builtin.CRD.Group || kind.Group == builtin.ValidatingPolicy.Group) && !strings.HasSuffix(kind.Kind, "WebhookConfiguration")
+}
+
+// NewContent checks and orders what has been read.
 func NewContent(components map[string][]manifests.Document) (*Content, error) {
 	content := &Content{Format: format, Components: map[string][]map[string]any{}}
 	var all []manifests.Document
 	for _, name := range slices.Sorted(maps.Keys(components)) {
 		var kept []manifests.Document
 		for _, document := range components[name] {
-			if err := check(&document, typeOf(document.GroupVersionKind().GroupKind())); err != nil {
-				return nil, err
+			if kind := document.GroupVersionKind().GroupKind(); isChecked(kind) {
+				if err := check(&document, typeOf(kind)); err != nil {
+					return nil, err
+				}
 			}
 			kept = append(kept, document)
 		}
 		slices.SortStableFunc(kept, func(a, b manifests.Document) int {
-			return cmp.Or(strings.Compare(a.GetKind(), b.GetKind()), strings.Compare(a.GetName(), b.GetName()))
+			return cmp.Or(strings.Compare(a.GetKind(), b.GetKind()), strings.Compare(a.GetName(), b.GetName()),
+				strings.Compare(a.GetNamespace(), b.GetNamespace()))
 		})
 		content.Components[name], all = nil, append(all, kept...)
 		for _, document := range kept {
@@ -149,8 +156,8 @@ func (p Packed) Unpack() (*Content, error) {
 	}
 	for _, objects := range content.Components {
 		for _, fields := range objects {
-			if object := (unstructured.Unstructured{Object: fields}); typeOf(object.GroupVersionKind().GroupKind()) == nil || object.GetName() == "" {
-				return nil, errors.New("the content holds something other than CRDs, admission policies and bindings")
+			if object := (unstructured.Unstructured{Object: fields}); object.GroupVersionKind().Version == "" || object.GetKind() == "" || object.GetName() == "" {
+				return nil, errors.New("the content holds something that lacks apiVersion, kind or a name")
 			}
 		}
 	}

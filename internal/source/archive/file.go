@@ -6,10 +6,8 @@ import (
 	"io"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
-
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/source/manifests"
 )
 
@@ -17,28 +15,17 @@ import (
 type File struct {
 	Bundle *v1alpha1.Bundle
 	Packed Packed
+
+	holdsSecret bool
 }
 
 // Write prints the chunks before the Bundle, so that they exist when it does.
 func (f File) Write(to io.Writer) error {
-	var objects []any
+	var chunks []any
 	if f.Bundle.Spec.Source.OCI == nil {
-		var chunks []*corev1.ConfigMap
-		f.Bundle.Spec.Source.Chunks, chunks = f.Packed.Chunks(f.Bundle.Name)
-		for _, chunk := range chunks {
-			objects = append(objects, chunk)
-		}
+		f.Bundle.Spec.Source.Chunks, chunks = Cut(f.Packed.Compressed, "bundle", f.Bundle.Name, f.holdsSecret)
 	}
-	for _, object := range append(objects, f.Bundle) {
-		text, err := yaml.Marshal(object)
-		if err != nil {
-			return err
-		}
-		if _, err := fmt.Fprintf(to, "---\n%s", text); err != nil {
-			return err
-		}
-	}
-	return nil
+	return Print(to, append(chunks, f.Bundle)...)
 }
 
 // Parse finds the one Bundle among a file's objects, and its chunks unless it is in a registry.
@@ -61,13 +48,14 @@ func Parse(documents []manifests.Document) (file File, err error) {
 	if file.Bundle.Spec.Source.Chunks == nil {
 		return file, nil
 	}
-	file.Packed, err = Join(file.Bundle.Spec.Source, func(name string) (*corev1.ConfigMap, error) {
-		i := slices.IndexFunc(documents, func(d manifests.Document) bool { return d.GetKind() == "ConfigMap" && d.GetName() == name })
+	place := file.Bundle.Spec.Source.Chunks
+	file.Packed.Digest, file.holdsSecret = file.Bundle.Spec.Source.Digest, place.Secret
+	file.Packed.Compressed, err = join(place, func(name string) (map[string][]byte, error) {
+		i := slices.IndexFunc(documents, func(d manifests.Document) bool { return d.GetKind() == ChunkKind(place) && d.GetName() == name })
 		if i < 0 {
 			return nil, fmt.Errorf("%w: the chunk %s is missing", ErrMismatch, name)
 		}
-		chunk := &corev1.ConfigMap{}
-		return chunk, documents[i].Strictly(chunk)
+		return client.DataOf(&documents[i].Unstructured)
 	})
 	if err == nil {
 		_, err = file.Packed.Unpack()

@@ -58,7 +58,7 @@ func Pull(ctx context.Context, source v1alpha1.BundleSource, dockerConfig []byte
 	if err != nil {
 		return packed, err
 	}
-	login, err := loginFor(reference.Context(), dockerConfig)
+	login, err := LoginFor(reference.Context(), dockerConfig)
 	if err != nil {
 		return packed, err
 	}
@@ -87,9 +87,9 @@ func withoutBody(err error) error {
 	return err
 }
 
-// loginFor reads only "auths": the rest of a Docker configuration can name programs to run.
+// LoginFor reads only "auths": the rest of a Docker configuration can name programs to run.
 // Of the entries that match, the kubelet tries the last in order first, which is the most specific.
-func loginFor(repository ociname.Repository, dockerConfig []byte) (authn.Authenticator, error) {
+func LoginFor(repository ociname.Repository, dockerConfig []byte) (authn.Authenticator, error) {
 	if dockerConfig == nil {
 		return authn.Anonymous, nil
 	}

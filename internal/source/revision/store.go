@@ -43,6 +43,8 @@ type Store struct {
 	Hub *client.Connection
 	// Owner also has the garbage collector remove what is left when it goes. With no kind, its UID is only a key.
 	Owner metav1.OwnerReference
+	// Shelf, if set, keeps these apart from the owner's revisions.
+	Shelf string
 	// Labels are added to each Secret.
 	Labels labels.Set
 }
@@ -54,7 +56,7 @@ func (s Store) references() []metav1.OwnerReference {
 	return []metav1.OwnerReference{s.Owner}
 }
 
-func (s Store) owner() string { return marks.Hash([]byte(s.Owner.UID))[:12] }
+func (s Store) owner() string { return marks.Hash([]byte(string(s.Owner.UID) + s.Shelf))[:12] }
 
 // Holds reports whether a Secret is part of one of its revisions.
 func (s Store) Holds(secret metav1.Object) bool { return secret.GetLabels()[ownerLabel] == s.owner() }
@@ -128,13 +130,25 @@ func Expand(compressed []byte) ([]byte, error) {
 
 // Prune deletes the owner's revisions, except some.
 func (s Store) Prune(ctx context.Context, keep sets.Set[string]) error {
+	return s.delete(ctx, func(revision string) bool { return !keep.Has(revision) })
+}
+
+// Replace is Save for content whose name does not follow from it, so that parts of an earlier try may be other.
+func (s Store) Replace(ctx context.Context, name string, content []byte) error {
+	if err := s.delete(ctx, func(revision string) bool { return revision == name }); err != nil {
+		return err
+	}
+	return s.Save(ctx, name, content)
+}
+
+func (s Store) delete(ctx context.Context, picks func(revision string) bool) error {
 	objects := s.Hub.Metadata.Resource(secrets).Namespace(v1alpha1.SystemNamespace)
 	stored, err := objects.List(ctx, metav1.ListOptions{LabelSelector: ownerLabel + "=" + s.owner(), FieldSelector: "type=" + secretType})
 	if err != nil {
 		return err
 	}
 	for _, secret := range stored.Items {
-		if keep.Has(secret.Labels[revisionLabel]) {
+		if !picks(secret.Labels[revisionLabel]) {
 			continue
 		}
 		if err := objects.Delete(ctx, secret.Name, *metav1.NewPreconditionDeleteOptions(string(secret.UID))); err != nil && !apierrors.IsNotFound(err) {

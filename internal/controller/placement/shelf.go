@@ -1,0 +1,169 @@
+package placement
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/cache"
+	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/controller/staged"
+	"github.com/tenure/tenure/internal/engine"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/model/words"
+	"github.com/tenure/tenure/internal/render/chart"
+	"github.com/tenure/tenure/internal/render/placement"
+	"github.com/tenure/tenure/internal/source/archive"
+)
+
+const (
+	firstRetry, lastRetry = 10 * time.Second, 5 * time.Minute
+	// patience is how long an owner that has no revision yet waits for a download, before it goes on without.
+	patience = 2 * time.Second
+)
+
+// shelf has one Placement's charts, and the values that they name.
+type shelf struct {
+	// process outlasts each plan.
+	process   context.Context
+	isPreview bool
+	name      marks.Owner
+	changed   func()
+
+	stale     atomic.Bool
+	downloads map[string]*download
+	// files has an entry for each of spec.charts.
+	files []valuesFiles
+	last  []placement.Chart
+	// kept are the charts that the hub was last left with.
+	kept sets.Set[string]
+}
+
+type valuesFiles struct {
+	merged map[string]any
+	hidden model.Hidden
+	fault  *model.Fault
+}
+
+func (s *shelf) addTo(ctx context.Context, found *staged.Fetched, subject *v1alpha1.Placement, hub *engine.Engine, edited bool) {
+	entries := subject.Spec.Charts
+	if len(entries)+len(subject.Status.Charts)+len(s.downloads) == 0 {
+		return
+	}
+	if edited {
+		hub.Cache.Follow(s.name, "charts", interests(entries), func() {
+			s.stale.Store(true)
+			s.changed()
+		})
+	}
+	isStale := s.stale.Swap(false) || edited
+	if isStale || slices.ContainsFunc(s.files, func(files valuesFiles) bool { return files.fault != nil }) {
+		s.readFiles(ctx, entries, hub.Connection)
+	}
+	inUse := sets.New[string]()
+	for i, entry := range entries {
+		fetched := s.fetch(ctx, entry, storeOf(subject, hub), isStale)
+		inUse.Insert(keyOf(entry, entry.Digest), keyOf(entry, ""))
+		add(found, entry, fetched, s.files[i])
+	}
+	found.IsNew, s.last = found.IsNew || !reflect.DeepEqual(found.Charts, s.last), found.Charts
+	s.stopDownloads(inUse)
+	// The last good chart stays for as long as the spec may go back to it.
+	if !found.Partial && !s.isPreview && !inUse.Equal(s.kept) || len(entries) == 0 && !s.isPreview {
+		if storeOf(subject, hub).Prune(ctx, inUse) == nil {
+			s.kept = inUse
+		}
+	}
+}
+
+func add(found *staged.Fetched, entry v1alpha1.Chart, fetched *download, files valuesFiles) {
+	one := placement.Chart{Name: entry.Name, Namespace: string(entry.Namespace), Chart: entry.Chart, Version: entry.Version, Values: entry.Values}
+	retry := func(after time.Duration) {
+		found.RetryAfter = min(cmp.Or(found.RetryAfter, lastRetry), max(after, time.Second))
+	}
+	problem := func(fault *model.Fault) {
+		message := fmt.Sprintf("The %s (release %s): %s What is placed stays.", &one, entry.Name, words.Sentence(words.Cut(fault.Message, v1alpha1.MaxMessageLength-400)))
+		found.Problems = append(found.Problems, v1alpha1.Problem{Reason: fault.Reason, Message: message})
+	}
+	packed, fault, isDone := fetched.outcome()
+	switch {
+	case fault != nil:
+		problem(fault)
+		retry(time.Until(fetched.retryAt()))
+	case !isDone:
+		found.WaitingFor, found.Unusable = fmt.Sprintf("the %s to be fetched", &one), found.Unusable || time.Since(fetched.began) < patience
+		retry(patience)
+	default:
+		found.InUse = append(found.InUse, v1alpha1.ChartStatus{Name: entry.Name, Chart: entry.Chart, Version: entry.Version, Digest: packed.Digest})
+	}
+	if files.fault != nil {
+		problem(files.fault)
+		retry(firstRetry)
+	} else {
+		one.Archive, one.Files, one.Hidden = packed.Archive, files.merged, files.hidden
+	}
+	found.Charts, found.Partial = append(found.Charts, one), found.Partial || one.Archive == nil
+}
+
+func interests(entries []v1alpha1.Chart) (followed []cache.Interest) {
+	follow := func(kind, namespace, name string) {
+		followed = append(followed, cache.Interest{Kind: corev1.SchemeGroupVersion.WithKind(kind), Namespace: namespace, Name: name})
+	}
+	for _, entry := range entries {
+		for _, source := range entry.ValuesFrom {
+			follow(source.Kind, string(source.Namespace), source.Name)
+		}
+		if entry.SecretRef != nil {
+			follow("Secret", v1alpha1.SystemNamespace, entry.SecretRef.Name)
+		}
+		if entry.Chunks != nil {
+			for _, name := range archive.ChunkNames(entry.Chunks) {
+				follow(archive.ChunkKind(entry.Chunks), v1alpha1.SystemNamespace, name)
+			}
+		}
+	}
+	return followed
+}
+
+func (s *shelf) readFiles(ctx context.Context, entries []v1alpha1.Chart, hub *client.Connection) {
+	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
+	defer cancel()
+	s.files = make([]valuesFiles, len(entries))
+	for i, entry := range entries {
+		files := &s.files[i]
+		for _, source := range entry.ValuesFrom {
+			values, fault := readValues(ctx, hub, source)
+			if files.merged, files.fault = chart.MergeValues(files.merged, values), cmp.Or(files.fault, fault); source.Kind == "Secret" {
+				files.hidden = append(files.hidden, chart.Texts(values)...)
+			}
+		}
+	}
+}
+
+func readValues(ctx context.Context, hub *client.Connection, source v1alpha1.ValuesSource) (map[string]any, *model.Fault) {
+	place, key := fmt.Sprintf("valuesFrom: the %s %s/%s", source.Kind, source.Namespace, source.Name), cmp.Or(source.Key, "values.yaml")
+	data, err := hub.Data(ctx, source.Kind, string(source.Namespace), source.Name)
+	text, hasKey := data[key]
+	switch {
+	case client.IsAbsent(err, source.Name):
+		return nil, model.Faultf(v1alpha1.ReasonSourceMissing, "%s does not exist", place)
+	case err != nil:
+		return nil, model.Faultf(client.ReasonFor(err), "%s cannot be read: %v", place, err)
+	case !hasKey:
+		return nil, model.Faultf(v1alpha1.ReasonSourceMissing, "%s has no key %s", place, key)
+	}
+	values, err := chart.ParseValues(text)
+	if err != nil {
+		return nil, model.Faultf(v1alpha1.ReasonInvalid, "%s, key %s: %v", place, key, err)
+	}
+	return values, nil
+}

@@ -1,0 +1,167 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/render/chart"
+	"github.com/tenure/tenure/internal/render/placement"
+	"github.com/tenure/tenure/internal/source/charts"
+)
+
+// renders maps an owner to the semaphore that bounds its renders over all clusters.
+var renders sync.Map
+
+const rendersPerOwner = 2
+
+// draft is a version that is not stored.
+type draft struct {
+	version
+	result    *chart.Result
+	clusterID types.UID
+	// adopts means that Helm has the release. A refit has the same inputs, for a cluster that has changed.
+	adopts, isRefit bool
+}
+
+// renderError is the chart's own fault, which a quick second try will not mend.
+type renderError struct{ *model.Fault }
+
+func (e *renderError) Unwrap() error { return e.Fault }
+
+// inputsOf has no key, so that a hub that has lost its own keeps its results. It is only stored in a Secret.
+func inputsOf(want *placement.Release) string {
+	if want == nil || want.Err != nil || want.Chart.Archive == nil {
+		return ""
+	}
+	return model.Digest(nil, want.Content, want.Values)
+}
+
+func (r *release) hasRendered(want *placement.Release, draftCounts bool) bool {
+	inputs := inputsOf(want)
+	return inputs != "" && (r.Placed.Inputs == inputs || r.Next.Inputs == inputs || draftCounts && r.draft != nil && r.draft.Inputs == inputs)
+}
+
+// render leaves a draft, unless a stored version is what is wanted.
+func (t *turn) render(ctx context.Context, r *release, want *placement.Release) error {
+	inputs := inputsOf(want)
+	// One that was made only to compare with is not for writing: the cluster may have changed since.
+	if r.draft != nil && (r.draft.Inputs != inputs || t.writes() || r.checkedUnder != t.order.Revision) {
+		r.draft, r.checkedUnder = nil, ""
+	}
+	switch {
+	case want.Err != nil:
+		return &renderError{model.Faultf(v1alpha1.ReasonInvalid, "%s", want.Hidden.Redact(want.Err.Error()))}
+	case inputs == "":
+		return &waitError{what: "the " + want.Chart.String()}
+	case r.hasRendered(want, true) && (r.checkedUnder == t.order.Revision && time.Since(r.checkedAt) < recheckEvery || r.draft != nil):
+		return nil
+	// What it depends on may bring the APIs and objects that the chart looks for.
+	case t.writes() && !t.Schedule.MayChange(t.name):
+		if r.hasRendered(want, false) {
+			return nil
+		}
+		return &waitError{what: fmt.Sprintf("the release %s to begin", r.name), again: time.Second}
+	}
+	var (
+		next    *draft
+		request chart.Request
+	)
+	err := within(ctx, func(ctx context.Context) (err error) {
+		next, request, err = t.prepare(ctx, r, want)
+		return err
+	})
+	if err == nil && next != nil {
+		err = t.complete(next, request)
+	}
+	if err == nil {
+		if placed := r.placed(); next != nil && placed != nil {
+			r.formerHidden = placed.Hidden
+		}
+		r.draft, r.checkedAt, r.checkedUnder = next, time.Now(), t.order.Revision
+	}
+	return err
+}
+
+// prepare returns no draft if a stored version will do.
+func (t *turn) prepare(ctx context.Context, r *release, want *placement.Release) (*draft, chart.Request, error) {
+	cluster, err := t.readCluster(ctx)
+	if err != nil {
+		return nil, chart.Request{}, fmt.Errorf("cannot read the cluster's version and APIs: %w", err)
+	}
+	next := &draft{version: version{Inputs: inputsOf(want)}, clusterID: cluster.id}
+	request := chart.Request{
+		Archive: want.Chart.Archive, Release: r.name.Name, Namespace: r.name.Namespace, Values: want.Values, Hidden: want.Hidden,
+		Capabilities: cluster.Capabilities,
+	}
+	isThere := r.ClusterID == cluster.id
+	switch {
+	case isThere && r.Next.Inputs == next.Inputs, isThere && r.Placed.Inputs == next.Inputs && (r.placed().Fits(cluster.Capabilities) || r.Next.ID != ""):
+		return nil, request, nil
+	case isThere && r.Placed.Inputs == next.Inputs:
+		next.version, next.isRefit, request.KeepsGenerated, request.Earlier = r.Placed, true, true, r.placed().Objects
+	case isThere && r.Placed.ID != "":
+		next.Revision, next.IsUpgrade, next.Before, next.After = r.Placed.Revision+1, true, chart.PreUpgrade, chart.PostUpgrade
+		if !r.IsInstalled {
+			next.After = chart.PostInstall
+		}
+	default:
+		err = t.prepareFirst(ctx, r, want, next, &request)
+	}
+	next.ID, request.Revision, request.IsUpgrade = newID(), next.Revision, next.IsUpgrade
+	return next, request, err
+}
+
+// prepareFirst is for a release that Tenure has not placed on this cluster. Its objects may be there all the same.
+func (t *turn) prepareFirst(ctx context.Context, r *release, want *placement.Release, next *draft, request *chart.Request) error {
+	policy := t.policy(r)
+	next.Revision, next.Before, next.After = 1, chart.PreInstall, chart.PostInstall
+	request.KeepsGenerated = policy.Takeover != v1alpha1.TakeoverNever || !t.writes()
+	// The cluster was built again, perhaps from a backup.
+	if placed := r.placed(); placed != nil {
+		request.KeepsGenerated, request.Earlier = true, placed.Objects
+	}
+	helm, err := t.readHelm(ctx, r)
+	if helm == nil {
+		return err
+	}
+	if policy.Takeover == v1alpha1.TakeoverNever && policy.Mode == v1alpha1.ModeEnforce {
+		return model.Faultf(v1alpha1.ReasonNotTakenOver, "Helm has a release of that name. To adopt it, set policy.takeover to IfNoDiff or Always")
+	}
+	next.adopts, request.KeepsGenerated, request.HelmManifest, request.Earlier = true, true, helm.Manifest, nil
+	next.Revision, next.IsUpgrade, next.Before, next.After = helm.Revision, helm.Revision > 1, "", ""
+	if !charts.SameVersion(helm.Chart.Metadata.Version, want.Chart.Version) && policy.Takeover == v1alpha1.TakeoverAlways {
+		next.Revision, next.IsUpgrade, next.Before, next.After = helm.Revision+1, true, chart.PreUpgrade, chart.PostUpgrade
+	}
+	return nil
+}
+
+// complete gives a draft its result.
+func (t *turn) complete(next *draft, request chart.Request) error {
+	known, _ := renders.LoadOrStore(t.name, semaphore.NewWeighted(rendersPerOwner))
+	free := known.(*semaphore.Weighted)
+	if err := free.Acquire(t.rendering, 1); err != nil {
+		return err
+	}
+	defer free.Release(1)
+	result, fault := charts.Render(t.rendering, request, t.lookup)
+	if fault != nil {
+		return &renderError{fault}
+	}
+	// Nobody asked for a refit, so it removes nothing that the cluster still serves.
+	if next.result = result; next.isRefit {
+		yielded := sets.New(keysOf(result.Objects)...)
+		result.Objects = append(result.Objects, those(request.Earlier, func(object chart.Object) bool {
+			return !yielded.Has(object.Key()) && slices.Contains(request.Capabilities.APIs, object.APIVersion+"/"+object.Kind)
+		})...)
+	}
+	return nil
+}

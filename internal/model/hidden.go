@@ -1,0 +1,39 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// HiddenMark stands for a value that is not shown.
+const HiddenMark = "(hidden)"
+
+// Hidden are secret values, which a chart may have put anywhere.
+type Hidden []string
+
+// shortestHidden keeps a value such as "a" from hiding every text that has that letter.
+const shortestHidden = 4
+
+// Occur reports whether a text shows one of them.
+func (h Hidden) Occur(text string) bool {
+	return slices.ContainsFunc(h, func(value string) bool {
+		return value == text || len(value) >= shortestHidden && strings.Contains(text, value)
+	})
+}
+
+// Redact replaces them in a message.
+func (h Hidden) Redact(message string) string {
+	if len(h) == 0 {
+		return message
+	}
+	var pairs []string
+	for _, value := range slices.SortedFunc(slices.Values(h), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		if len(value) >= shortestHidden {
+			pairs = append(pairs, value, HiddenMark)
+		} else if value != "" {
+			pairs = append(pairs, `"`+value+`"`, HiddenMark)
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(message)
+}

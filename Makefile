@@ -16,13 +16,14 @@ RELEASE := $(shell awk '$$1 == "appVersion:" {print $$2}' charts/tenure/Chart.ya
 IMAGE_REPOSITORY ?= localhost/tenure
 ARCH ?= $(shell go env GOARCH)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+METRICS_SERVER := v0.8.1
 HELM := bin/helm/bin/helm
 
 export CGO_ENABLED ?= 0
 # Every target compiles with the same flags, so that all share Go's build cache.
 export GOFLAGS := -trimpath -gcflags=all=-dwarf=false
 # The API servers of the tests spend less time collecting garbage.
-test test-race test-compat soak: export GOGC ?= 300
+test test-race test-compat test-charts soak: export GOGC ?= 300
 export TENURE_BIN := $(CURDIR)/bin
 
 LDFLAGS = -s -w -X github.com/tenure/tenure/internal/cli.version=$(VERSION)
@@ -30,7 +31,7 @@ LDFLAGS = -s -w -X github.com/tenure/tenure/internal/cli.version=$(VERSIO
 SANDBOX_LDFLAGS := -s -w $(foreach package,k8s.io/component-base/version k8s.io/client-go/pkg/version, \
 	-X $(package).gitVersion=$(KUBERNETES) -X $(package).gitMajor=1 -X $(package).gitMinor=$(word 2,$(subst ., ,$(KUBERNETES))))
 
-.PHONY: build demo up install image release test test-unit test-race test-compat test-node test-ui test-tools soak fuzz bench bench-node generate check-generated lint vet clean bin/tenure bin/tenure-race
+.PHONY: build demo up install image release test test-unit test-race test-compat test-node test-ui test-tools test-charts real-charts soak fuzz bench bench-node generate check-generated lint vet clean bin/tenure bin/tenure-race
 
 build: bin/tenure bin/tenure-sandbox
 
@@ -97,11 +98,22 @@ bin/kubernetes-%/bin/kube-apiserver:
 
 test-node: GO_TEST_FLAGS = -run .
 bench-node: GO_TEST_FLAGS = -run '^$$' -bench . -benchtime 1x
+test-node: real-charts bin/metrics-server
 test-node bench-node: build image $(HELM) bin/kubernetes-$(NODE_VERSION)/bin/kube-apiserver
 	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$(NODE_VERSION)/bin go test -vet=off -count=1 -v -timeout 15m -exec 'sh isolate.sh' $(GO_TEST_FLAGS) ./test/node
 
 test-ui: build
 	TENURE_SCREENSHOTS=$(CURDIR)/bin/screenshots go test -vet=off -count=1 -run TestPage ./test/e2e
+
+# Go modules carry these projects' charts.
+real-charts:
+	cd / && go mod download sigs.k8s.io/metrics-server@$(METRICS_SERVER) sigs.k8s.io/kueue@v0.17.0 github.com/cert-manager/cert-manager@v1.21.3
+
+bin/metrics-server:
+	GOBIN=$(CURDIR)/bin go install -ldflags '-s -w' sigs.k8s.io/metrics-server/cmd/metrics-server@$(METRICS_SERVER)
+
+test-charts: build real-charts $(HELM) bin/kubernetes-1.30.3/bin/kube-apiserver bin/kubernetes-1.34.3/bin/kube-apiserver
+	TENURE_ADD_ONS=yes go test -vet=off -count=1 -timeout 15m -run TestAddOns $(GO_TEST_FLAGS) ./test/e2e
 
 # conda-forge's Prometheus comes without promtool. Debian's is unpacked, since installing it would start a service.
 bin/tools/bin/promtool: $(HELM)
@@ -118,7 +130,7 @@ fuzz:
 soak: build
 	go test -vet=off -count=1 -v -timeout 3h -run TestRandomFaults ./test/e2e -soak.rounds $(SOAK_ROUNDS) -soak.seed $(SOAK_SEED)
 
-bench: build
+bench: build real-charts $(HELM)
 	go test -vet=off -run '^$$' -bench . -benchtime 1x -timeout 40m $(GO_TEST_FLAGS) ./test/bench
 
 bin/controller-gen:

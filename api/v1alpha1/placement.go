@@ -175,8 +175,8 @@ type Override struct {
 	Skip *bool `json:"skip,omitempty"`
 	// values are merged into those of a Placement's charts, by the release's name. They may hold expressions.
 	// +optional
-	// +kubebuilder:validation:MaxProperties=32
-	Values map[string]apiextensionsv1.JSON `json:"values,omitempty"`
+	// +kubebuilder:validation:Type=object
+	Values *apiextensionsv1.JSON `json:"values,omitempty"`
 }
 
 // ObjectFilter picks objects. An unset field passes everything.

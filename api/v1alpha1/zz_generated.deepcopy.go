@@ -1093,10 +1093,8 @@ func (in *Override) DeepCopyInto(out *Override) {
 	}
 	if in.Values != nil {
 		in, out := &in.Values, &out.Values
-		*out = make(map[string]v1.JSON, len(*in))
-		for key, val := range *in {
-			(*out)[key] = *val.DeepCopy()
-		}
+		*out = new(v1.JSON)
+		(*in).DeepCopyInto(*out)
 	}
 }
 

@@ -121,12 +121,16 @@ func benchPlacement(fill string, targets map[string]any) map[string]any {
 
 // place applies a Placement and returns when it says that this many copies are in sync.
 func (r *rig) place(fill string, copies int, targets map[string]any) error {
-	err := r.apply(placements, "", benchPlacement(fill, targets))
+	return r.placeReady(benchPlacement(fill, targets), func(synced int) bool { return synced == copies })
+}
+
+func (r *rig) placeReady(content map[string]any, isAll func(synced int) bool) error {
+	err := r.apply(placements, "", content)
 	if err != nil {
 		return err
 	}
 	changes, err := r.client.Resource(placements).Watch(r.Context(),
-		metav1.ListOptions{FieldSelector: "metadata.name=bench", TimeoutSeconds: new(readyTimeout)})
+		metav1.ListOptions{FieldSelector: "metadata.name=" + (&unstructured.Unstructured{Object: content}).GetName(), TimeoutSeconds: new(readyTimeout)})
 	if err != nil {
 		return err
 	}
@@ -137,7 +141,7 @@ func (r *rig) place(fill string, copies int, targets map[string]any) error {
 			r.must(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &placement))
 		}
 		if status := placement.Status; status.ObservedGeneration == placement.Generation &&
-			meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && int(status.Summary.Synced) == copies {
+			meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && isAll(int(status.Summary.Synced)) {
 			return nil
 		}
 	}

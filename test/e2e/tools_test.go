@@ -116,6 +116,12 @@ func TestToolsArgoCDReadsTheHealthOfOwners(t *testing.T) {
 	}
 	s.place(objects(configMap("c", "k: v")))
 	expect(thePlacement, "Healthy")
+	s.place(objects(deployment("web", "", "image: one")))
+	expect(thePlacement, "Progressing")
+	s.place(objects(deployment("web", "progressDeadlineSeconds: 1", "image: two")))
+	s.await(thePlacement, "status.conditions[type=Healthy].reason", "Unhealthy")
+	expect(thePlacement, "Degraded")
+	s.place(objects(configMap("c", "k: v")))
 	s.declare(objects(configMap("c", "k: w")), "rollout: {stages: [{name: all, clusters: {names: [hub]}, manual: true}]}")
 	s.awaitMessage(thePlacement, "tenure approve")
 	expect(thePlacement, "Suspended")

@@ -33,6 +33,8 @@ type Cluster struct {
 	Flags []string
 	// Embedded ignores TENURE_SERVER_BINARIES, as for an upgrade.
 	Embedded bool
+	// Binaries, if set, is a folder with the servers of another version.
+	Binaries string
 	// Yields lets other processes have the processor first.
 	Yields bool
 	*Process
@@ -41,7 +43,7 @@ type Cluster struct {
 // Start returns once the cluster serves.
 func (c *Cluster) Start(ctx context.Context) (err error) {
 	args := append([]string{"up", c.Name, "--dir", c.Dir}, c.Flags...)
-	if stock := os.Getenv("TENURE_SERVER_BINARIES"); stock != "" && !c.Embedded {
+	if stock := cmp.Or(c.Binaries, os.Getenv("TENURE_SERVER_BINARIES")); stock != "" && !c.Embedded {
 		args = append(args, "--server-binaries", stock)
 	}
 	program := Binary("tenure-sandbox")

@@ -51,6 +51,7 @@ func TestOnARealNode(t *testing.T) {
 		{"the other replica finishes the leader's change", loseTheLeader},
 		{"helm upgrade rewrites nothing and never drops the guard", upgrade},
 		{"a VirtualCluster runs as a pod", runVirtualCluster},
+		{"a real add-on gets healthy, a bad image holds its rollout, and Helm's release is adopted", runAddOn},
 		{"helm uninstall deletes nothing, and the plain manifest takes over", uninstallAndApply},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.run(&node{t, n.cluster, n.dir}) }) {

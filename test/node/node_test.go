@@ -65,6 +65,12 @@ func startNode(t testing.TB) *node {
 	n := &node{TB: t, dir: t.TempDir()}
 	n.cluster = &harness.Cluster{Name: "hub", Dir: n.dir, Flags: []string{"--has-node", "--audit",
 		"--apiserver-flag=--bind-address=0.0.0.0", "--apiserver-flag=--advertise-address=" + address, "--apiserver-flag=--endpoint-reconciler-type=lease"}}
+	// An aggregated server trusts the API server's word for who asks.
+	for _, flag := range []string{"requestheader-client-ca-file=" + n.cluster.File("etcd-ca.crt"), "requestheader-username-headers=X-Remote-User",
+		"requestheader-group-headers=X-Remote-Group", "requestheader-extra-headers-prefix=X-Remote-Extra-",
+		"proxy-client-cert-file=" + n.cluster.File("etcd.crt"), "proxy-client-key-file=" + n.cluster.File("etcd.key")} {
+		n.cluster.Flags = append(n.cluster.Flags, "--apiserver-flag=--"+flag)
+	}
 	n.must(n.cluster.Start(t.Context()))
 	t.Cleanup(func() { n.cluster.Stop() })
 	n.must(os.MkdirAll("/run/cni", 0o755))

@@ -641,12 +641,10 @@ spec:
                         one that an earlier override skipped.
                       type: boolean
                     values:
-                      additionalProperties:
-                        x-kubernetes-preserve-unknown-fields: true
                       description: values are merged into those of a Placement's charts,
                         by the release's name. They may hold expressions.
-                      maxProperties: 32
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                   type: object
                   x-kubernetes-validations:
                   - message: give patch, policy or skip, or values for a chart

@@ -41,6 +41,8 @@ type Plan struct {
 	Problems []v1alpha1.Problem
 	// WaitingFor, if set, keeps the owner from being Ready although its objects are in sync.
 	WaitingFor string
+	// Busy means that the clusters' problems may be those of a revision that is about to be replaced.
+	Busy bool
 	// Revision identifies the newest content.
 	Revision string
 	// Rollout is stored before any cluster gets its assignment. Approval is what it waits for.

@@ -50,7 +50,7 @@ func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports Reports, know
 		Conditions: slices.Clone(previous.Conditions), Rollout: previous.Rollout, ReplacedBy: previous.ReplacedBy, Charts: plan.Charts,
 		Problems: slices.Clone(plan.Problems), Summary: &v1alpha1.Summary{Problems: int32(len(plan.Problems))},
 	}
-	work := progress{waiting: plan.WaitingFor != "", waitingFor: plan.WaitingFor}
+	work := progress{busy: plan.Busy, waiting: plan.WaitingFor != "", waitingFor: plan.WaitingFor}
 	remaining := readInventory(previous)
 	maps.DeleteFunc(known, func(name string, _ v1alpha1.Summary) bool { return reports[name] == nil })
 	for _, name := range slices.Sorted(maps.Keys(reports)) {

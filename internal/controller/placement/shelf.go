@@ -51,7 +51,9 @@ type shelf struct {
 type valuesFiles struct {
 	merged map[string]any
 	hidden model.Hidden
-	fault  *model.Fault
+	// isKnown may be true despite a fault, for values that were read before it.
+	isKnown bool
+	fault   *model.Fault
 }
 
 func (s *shelf) addTo(ctx context.Context, found *staged.Fetched, subject *v1alpha1.Placement, hub *engine.Engine, edited bool) {
@@ -67,7 +69,7 @@ func (s *shelf) addTo(ctx context.Context, found *staged.Fetched, subject *v1alp
 	}
 	isStale := s.stale.Swap(false) || edited
 	if isStale || slices.ContainsFunc(s.files, func(files valuesFiles) bool { return files.fault != nil }) {
-		s.readFiles(ctx, entries, hub.Connection)
+		s.readFiles(ctx, entries, hub.Connection, edited)
 	}
 	inUse := sets.New[string]()
 	for i, entry := range entries {
@@ -78,10 +80,8 @@ func (s *shelf) addTo(ctx context.Context, found *staged.Fetched, subject *v1alp
 	found.IsNew, s.last = found.IsNew || !reflect.DeepEqual(found.Charts, s.last), found.Charts
 	s.stopDownloads(inUse)
 	// The last good chart stays for as long as the spec may go back to it.
-	if !found.Partial && !s.isPreview && !inUse.Equal(s.kept) || len(entries) == 0 && !s.isPreview {
-		if storeOf(subject, hub).Prune(ctx, inUse) == nil {
-			s.kept = inUse
-		}
+	if len(found.InUse) == len(entries) && !s.isPreview && (s.kept == nil || !inUse.Equal(s.kept)) && storeOf(subject, hub).Prune(ctx, inUse) == nil {
+		s.kept = inUse
 	}
 }
 
@@ -108,10 +108,11 @@ func add(found *staged.Fetched, entry v1alpha1.Chart, fetched *download, files v
 	if files.fault != nil {
 		problem(files.fault)
 		retry(firstRetry)
-	} else {
+	}
+	if files.isKnown {
 		one.Archive, one.Files, one.Hidden = packed.Archive, files.merged, files.hidden
 	}
-	found.Charts, found.Partial = append(found.Charts, one), found.Partial || one.Archive == nil
+	found.Charts = append(found.Charts, one)
 }
 
 func interests(entries []v1alpha1.Chart) (followed []cache.Interest) {
@@ -134,9 +135,10 @@ func interests(entries []v1alpha1.Chart) (followed []cache.Interest) {
 	return followed
 }
 
-func (s *shelf) readFiles(ctx context.Context, entries []v1alpha1.Chart, hub *client.Connection) {
+func (s *shelf) readFiles(ctx context.Context, entries []v1alpha1.Chart, hub *client.Connection, edited bool) {
 	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
 	defer cancel()
+	last := s.files
 	s.files = make([]valuesFiles, len(entries))
 	for i, entry := range entries {
 		files := &s.files[i]
@@ -146,6 +148,11 @@ func (s *shelf) readFiles(ctx context.Context, entries []v1alpha1.Chart, hub *cl
 				files.hidden = append(files.hidden, chart.Texts(values)...)
 			}
 		}
+		// A hub that is away must not look like a change.
+		if files.fault != nil && files.fault.Reason == v1alpha1.ReasonUnreachable && !edited && last[i].isKnown {
+			files.merged, files.hidden, files.isKnown = last[i].merged, last[i].hidden, true
+		}
+		files.isKnown = files.isKnown || files.fault == nil
 	}
 }
 

@@ -61,8 +61,7 @@ type Fetched struct {
 	InUse      []v1alpha1.ChartStatus
 	WaitingFor string
 	// Unusable means that no revision can be made from the spec, so the last one stays.
-	// Partial means the same if there is a last one that is whole.
-	Unusable, Partial bool
+	Unusable bool
 }
 
 // Register adds a kind to a host.
@@ -96,8 +95,8 @@ type planner[T Owner] struct {
 
 	generation int64
 	newest     *rollout.Revision
-	// isBehind means that no revision can be made from the spec for now, and isPartial that the newest lacks a chart.
-	isBehind, isPartial bool
+	// isBehind means that no revision can be made from the spec for now.
+	isBehind bool
 }
 
 func (p *planner[T]) Plan(ctx context.Context, subject T, clusters owner.Fleet) (*owner.Plan, error) {
@@ -137,7 +136,8 @@ func (p *planner[T]) bundled(objects []map[string]any) *placement.Bundled {
 func (p *planner[T]) refresh(ctx context.Context, subject T, hub *engine.Engine) (Fetched, error) {
 	edited := p.generation != subject.GetGeneration()
 	found := p.fetcher.Fetch(ctx, subject, hub, edited)
-	found.Unusable = found.Unusable || found.Partial && p.newest != nil && !p.isPartial
+	// A revision that lacks a chart is only for an owner that would otherwise have none, and repair nothing.
+	found.Unusable = found.Unusable || found.WaitingFor != "" && p.newest != nil
 	if (edited || found.IsNew || p.isBehind) && !found.Unusable {
 		p.generation = 0
 		content := *subject.Placed()
@@ -149,7 +149,7 @@ func (p *planner[T]) refresh(ctx context.Context, subject T, hub *engine.Engine)
 		if err != nil {
 			return found, err
 		}
-		p.newest, p.isPartial = newest, found.Partial
+		p.newest = newest
 	}
 	p.generation, p.isBehind = subject.GetGeneration(), found.Unusable
 	return found, nil
@@ -163,7 +163,7 @@ func (p *planner[T]) planContent(ctx context.Context, plan *owner.Plan, subject 
 	if err != nil {
 		return nil, err
 	}
-	plan.Charts, plan.WaitingFor = found.InUse, found.WaitingFor
+	plan.Charts, plan.WaitingFor, plan.Busy = found.InUse, found.WaitingFor, found.WaitingFor != ""
 	// The last revision may write, and the spec may since have said not to.
 	if p.newest == nil || found.Unusable && subject.Placed().Policy.Mode == v1alpha1.ModeReport {
 		for name := range clusters {

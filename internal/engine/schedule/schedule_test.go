@@ -214,8 +214,8 @@ func TestReports(t *testing.T) {
 		want    v1alpha1.Summary
 	}{
 		"nothing":             {nil, v1alpha1.Summary{}},
-		"all in sync":         {[]string{"ConfigMap */x", "Namespace b"}, v1alpha1.Summary{Desired: 2, Synced: 2}},
-		"a missing namespace": {[]string{"ConfigMap a/x", "ConfigMap b/x"}, v1alpha1.Summary{Desired: 2, Synced: 1, Problems: 1}},
+		"all in sync":         {[]string{"ConfigMap */x", "Namespace b"}, v1alpha1.Summary{Desired: 2, Synced: 2, Healthy: 2}},
+		"a missing namespace": {[]string{"ConfigMap a/x", "ConfigMap b/x"}, v1alpha1.Summary{Desired: 2, Synced: 1, Healthy: 1, Problems: 1}},
 		"a fault":             {[]string{"ConfigMap a/?"}, v1alpha1.Summary{Desired: 1, Problems: 1}},
 	} {
 		r := newRig(t)

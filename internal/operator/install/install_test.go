@@ -11,7 +11,7 @@ import (
 
 // hashes has the CRDs of each schema number. Once a number is released, changed CRDs need the next, or
 // a replica of that release would put its own back.
-var hashes = map[int]string{2: "69b21dd671fee7338a6201c82bf20e5d"}
+var hashes = map[int]string{2: "9f56afa47e62539ddbe2c59aa964ce8c"}
 
 func TestSchemaNumberFollowsTheCRDs(t *testing.T) {
 	files, err := fs.Glob(CRDs, "crds/*")

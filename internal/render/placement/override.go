@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/go-openapi/jsonpointer"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -48,9 +50,13 @@ func compileOverride(from *v1alpha1.Override, index int, all *expr.Library) (*ov
 		part := (&expr.Compiler{Library: all}).Document(value, fmt.Sprintf("%s.patch[%d].value", o.place, i))
 		o.values, o.constant = append(o.values, part), o.constant && expr.IsConstant(part)
 	}
+	var byRelease map[string]*apiextensionsv1.JSON
+	if from.Values != nil && json.Unmarshal(from.Values.Raw, &byRelease) != nil {
+		return nil, fmt.Errorf("%s.values must be a map of releases", o.place)
+	}
 	o.chartValues = map[string]expr.Node{}
-	for release, written := range from.Values {
-		if o.chartValues[release], err = compileValues(&written, o.place+".values."+release, all); err != nil {
+	for release, written := range byRelease {
+		if o.chartValues[release], err = compileValues(written, o.place+".values."+release, all); err != nil {
 			return nil, err
 		}
 	}

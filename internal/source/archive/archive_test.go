@@ -47,10 +47,10 @@ func TestWrongContentIsRefused(t *testing.T) {
 	altered := packRaw(t, []byte(storedContent+" "))
 	altered.Digest = digestOf([]byte(storedContent))
 	for want, packed := range map[string]Packed{
-		"does not match":  altered,
-		"limit of 64 MiB": packRaw(t, make([]byte, manifests.MaxBytes+1)),
-		"not in a format": packRaw(t, []byte(`{"format":2}`)),
-		"other than CRDs": packRaw(t, []byte(`{"format":1,"components":{"a":[{"apiVersion":"v1","kind":"Secret","metadata":{"name":"s"}}]}}`)),
+		"does not match":   altered,
+		"limit of 64 MiB":  packRaw(t, make([]byte, manifests.MaxBytes+1)),
+		"not in a format":  packRaw(t, []byte(`{"format":2}`)),
+		"lacks apiVersion": packRaw(t, []byte(`{"format":1,"components":{"a":[{"kind":"Secret","metadata":{"name":"s"}}]}}`)),
 	} {
 		if _, err := packed.Unpack(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -48,7 +48,7 @@ func BenchmarkCharts(b *testing.B) {
 	hub.compare("cert-manager", floor, hub.seconds(func() error {
 		return place("cert-manager", map[string]any{"crds": map[string]any{"enabled": true}, "startupapicheck": map[string]any{"enabled": false}})
 	}))
-	hub.must(place("metrics-server", map[string]any{"tls": map[string]any{"type": "helm"}}))
+	hub.must(place("metrics-server", map[string]any{"tls": map[string]any{"type": "helm"}, "apiService": map[string]any{"insecureSkipTLSVerify": false}}))
 	hub.must(place("kueue", map[string]any{}))
 	b.ReportMetric(hub.memoryMiB(tenure, "VmHWM"), "peak-MiB")
 	b.ReportMetric(float64(repository.Downloads.Load())/3, "downloads/chart")

@@ -26,11 +26,12 @@ import (
 // addOn is a real chart, in a namespace of its name. CLUSTER in its values stands for a cluster's name.
 type addOn struct{ name, values string }
 
-// Kueue comes last: with no pod behind them, its webhooks refuse every later Deployment.
+// Kueue comes last: with no pod behind them, its webhooks refuse every later Job.
 var addOns = []addOn{
 	{"cert-manager", "{crds: {enabled: true}, podLabels: {cluster: CLUSTER}}"},
 	{"metrics-server", "{tls: {type: helm}, apiService: {insecureSkipTLSVerify: false}, podLabels: {cluster: CLUSTER}}"},
-	{"kueue", "{controllerManager: {manager: {podAnnotations: {cluster: CLUSTER}}}}"},
+	{"kueue", "{controllerManager: {manager: {podAnnotations: {cluster: CLUSTER}}},\n" +
+		"managerConfig: {controllerManagerConfigYaml: '{kind: Configuration, integrations: {frameworks: [batch/job]}}'}}"},
 }
 
 func needsAddOns(t *testing.T) {
@@ -272,7 +273,7 @@ func TestAddOnsFromAKustomization(t *testing.T) {
 	importAll := func(folder string) (string, error) {
 		return hub.cluster.Tenure(t.Context(), "bundle", "import", "--name=metrics", "--all", "--cluster-selector=env=prod", "--component=main="+filepath.Join(module, folder))
 	}
-	imported, err := importAll("manifests/overlays/release-ha")
+	imported, err := importAll("manifests/overlays/release-ha-1.21+")
 	hub.must(err)
 	_, err = hub.cluster.Kubectl(t.Context(), imported, "apply", "--server-side", "-f", "-")
 	hub.must(err)

@@ -22,6 +22,9 @@ import (
 
 var yamlBlock = regexp.MustCompile("(?ms)^```yaml\n(.*?)^```")
 
+// chartHost is replaced, so that nothing is fetched from another machine.
+var chartHost = regexp.MustCompile(`(repository: \w+://)[^/\s]+`)
+
 // standIn lets the server take another project's kind, whose fields it cannot check.
 const standIn = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[2]ss.%[3]s}, spec: {group: %[3]s, scope: Namespaced,
   names: {kind: %[1]s, plural: %[2]ss}, versions: [{name: %[4]s, served: true, storage: true,
@@ -33,12 +36,12 @@ func TestEveryExampleInTheDocsApplies(t *testing.T) {
 	s.startTenure()
 	pages, err := filepath.Glob("../../docs/*.md")
 	s.must(err)
-	applied := 0
+	applied, nowhere := 0, freeAddress(s)
 	for _, page := range append(pages, "../../README.md", "../../CONTRIBUTING.md") {
 		for _, block := range yamlBlock.FindAllStringSubmatch(string(s.read(page)), -1) {
 			applied++
 			s.run(fmt.Sprint(filepath.Base(page), " ", applied), func(s *scene) {
-				text := block[1]
+				text := chartHost.ReplaceAllString(block[1], "${1}"+nowhere)
 				if !strings.Contains("\n"+text, "\nkind: ") {
 					text = fmt.Sprintf("apiVersion: tenure.dev/v1alpha1\nkind: Placement\nmetadata: {name: part-%d}\n%s", applied, text)
 				}

@@ -54,6 +54,10 @@ func (c *cluster) apiServerFlags() []string {
 		"--service-account-key-file=" + c.file("accounts.key"), "--service-account-signing-key-file=" + c.file("accounts.key"),
 		"--service-cluster-ip-range=" + services,
 	}
+	// With no node, nothing routes a Service's address, and a call to a webhook there would leave the machine.
+	if !c.HasNode {
+		flags = append(flags, "--enable-aggregator-routing")
+	}
 	if c.Audit {
 		flags = append(flags, "--audit-policy-file="+c.file(auditPolicyFile), "--audit-log-path="+c.file("audit.log"), "--audit-log-maxsize=0")
 	}

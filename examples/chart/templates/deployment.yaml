@@ -1,0 +1,22 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .Release.Name }}
+spec:
+  selector:
+    matchLabels:
+      app: {{ .Release.Name }}
+  template:
+    metadata:
+      labels:
+        app: {{ .Release.Name }}
+    spec:
+      containers:
+      - name: greeter
+        image: {{ .Values.image }}
+        env:
+        - name: GREETING
+          value: {{ .Values.greeting | quote }}
+        envFrom:
+        - secretRef:
+            name: {{ .Release.Name }}

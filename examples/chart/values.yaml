@@ -1,0 +1,2 @@
+greeting: hello
+image: registry.example.com/greeter:1

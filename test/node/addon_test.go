@@ -77,7 +77,7 @@ func runAddOn(n *node) {
 		return n.kubectl("get", "pods", "-n", "metrics", "-o", "jsonpath={..metadata.uid} {..restartCount}") +
 			n.kubectl("get", "secret", "metrics-server", "-n", "metrics", "-o", "jsonpath={.data}")
 	}
-	n.await(`^pod/\S+\n$`, "get", "pods", "-n", "metrics", "-o", "name")
+	n.await(`^pod/\S+\s*$`, "get", "pods", "-n", "metrics", "-o", "name")
 	before := running()
 	declare("good", "hub")
 	if isHealthy(); running() != before {

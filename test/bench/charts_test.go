@@ -11,6 +11,13 @@ import (
 // BenchmarkCharts places cert-manager on three members, beside helm install on three others in turn. Then it adds
 // metrics-server and Kueue. No pod runs here, so cert-manager's start-up check is off for both.
 func BenchmarkCharts(b *testing.B) {
+	// Helm guards nothing, so None shows what the guard costs.
+	for _, protect := range []string{"Object", "None"} {
+		b.Run("protect="+protect, func(b *testing.B) { benchmarkCharts(b, protect) })
+	}
+}
+
+func benchmarkCharts(b *testing.B, protect string) {
 	hub, repository, versions := startRig(b, "hub", 0), harness.NewRepository(), map[string]string{}
 	repository.Start()
 	defer repository.Close()
@@ -42,7 +49,8 @@ func BenchmarkCharts(b *testing.B) {
 	place := func(name string, values map[string]any) error {
 		chart := map[string]any{"name": name, "namespace": name, "chart": name, "repository": repository.URL, "version": versions[name], "values": values}
 		return hub.placeReady(map[string]any{"apiVersion": "tenure.dev/v1alpha1", "kind": "Placement", "metadata": map[string]any{"name": name},
-			"spec": map[string]any{"targets": map[string]any{"clusters": map[string]any{"selector": map[string]any{}}}, "charts": []any{chart}},
+			"spec": map[string]any{"targets": map[string]any{"clusters": map[string]any{"selector": map[string]any{}}}, "charts": []any{chart},
+				"policy": map[string]any{"protect": protect}},
 		}, func(synced int) bool { return synced > 0 })
 	}
 	hub.compare("cert-manager", floor, hub.seconds(func() error {

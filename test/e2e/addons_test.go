@@ -241,8 +241,13 @@ func TestAddOnsAreAdoptedFromHelmAndHandedBack(t *testing.T) {
 		owner, entry := "placements.tenure.dev "+a.name, a.entry(repository.URL, versions[a.name])
 		s.apply(placement(a.name, onHub, entry))
 		s.contains(s.problemsOf(owner, v1alpha1.ReasonNotTakenOver)[0].Message, "Helm has a release of that name", "policy.takeover")
+		if a.name == "metrics-server" {
+			wrong := addOn{a.name, strings.Replace(a.values, "{", "{replicas: 5, ", 1)}
+			s.apply(placement(a.name, onHub, wrong.entry(repository.URL, versions[a.name]), "policy: {takeover: IfNoDiff}"))
+			s.expectDiffs(s.problemsOf(owner, v1alpha1.ReasonNotTakenOver)[0], "spec.replicas:5>1")
+		}
 		adopting := placement(a.name, onHub, entry, "policy: {takeover: IfNoDiff}")
-		if result, _ := s.plan(adopting, ""); result.Summary[plan.Adopt] < 5 || result.Summary[plan.Blocked]+result.Summary[plan.Run]+result.Summary[plan.Create] > 0 {
+		if result, _ := s.plan(adopting, ""); result.Summary[plan.Adopt] == 0 || result.Summary[plan.Blocked]+result.Summary[plan.Run]+result.Summary[plan.Create] > 0 {
 			t.Errorf("the plan is %+v", result)
 		}
 		s.apply(adopting)

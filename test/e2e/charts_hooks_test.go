@@ -23,6 +23,9 @@ func TestChartHooksRunInTheirPhaseAndOrder(t *testing.T) {
 	s := withoutControllers(t)
 	repository := s.serveCharts(s.hookedChart("1.0.0"), s.hookedChart("2.0.0"))
 	mirror := `overrides: [{object: {kind: Job, name: after}, patch: [{op: replace, path: "` + hookImage + `", value: mirrored}]}]`
+	s.declare(onHub, release(repository.URL, "1.0.0"), "overrides: [{clusters: {names: [hub]}, policy: {mode: Report}}]")
+	s.problem(v1alpha1.ReasonMissing)
+	s.expectAbsent("jobs.batch @-a/b-first")
 	s.declare(onHub, release(repository.URL, "1.0.0"), mirror)
 	s.awaitMessage(thePlacement, "the pre-install hook Job @-a/b-first")
 	s.expectAbsent("jobs.batch @-a/a-second")

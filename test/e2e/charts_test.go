@@ -81,6 +81,12 @@ func TestChartCRDsAreUpgradedAndNeverDeleted(t *testing.T) {
 	unharmed := s.sameObjects(crd, "namespaces @-a")
 	s.remove(thePlacement)
 	s.expectAbsent("gadgets.@.example.com @-a/g")
+
+	// It takes them back, and no policy deletes them when a version drops them.
+	s.place(onHub, release(repository.OCI(), "2.0.0"), "policy: {onRemove: Release}")
+	s.must(repository.Add(t.Context(), s.newChart("3.0.0")))
+	s.place(onHub, release(repository.OCI(), "3.0.0"), "overrides: [{policy: {onRemove: Delete}}]")
+	s.await(crd, ownerLabel, "")
 	unharmed()
 }
 
@@ -140,8 +146,15 @@ func TestChartKeepsWhatItGenerated(t *testing.T) {
   scope: Cluster, names: {kind: Gadget, plural: gadgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
 	s.stub("gadgets.@.example.com g")
 	s.must(stopCleanly(tenure))
-	s.startTenure()
+	tenure = s.startTenure()
 	s.await("configmaps @-a/optional", "data.k", "v")
+	samePassword()
+
+	// Even without its record, the values are taken from the objects.
+	s.must(stopCleanly(tenure))
+	s.kubectl("", "delete secrets -n tenure-system -l tenure.dev/release-on")
+	s.startTenure()
+	s.recheck()
 	samePassword()
 
 	// Only one owner has a release, and a rename keeps it.
@@ -156,7 +169,8 @@ func TestChartKeepsWhatItGenerated(t *testing.T) {
 	samePassword()
 	sameObject()
 	s.remove(thePlacement + "-new")
-	if s.expectAbsent(login); s.storedSecrets() > 0 {
+	s.expectAbsent(login)
+	if s.storedSecrets() > 0 {
 		t.Errorf("%d Secrets are left on the hub", s.storedSecrets())
 	}
 }
@@ -228,4 +242,25 @@ func TestChartValuesFromSecretsAreNeverShown(t *testing.T) {
 	s.declare(spec("two", "2", "suspend: true")...)
 	s.contains(diffs(s.problem(v1alpha1.ReasonDiffers)), "data.url:(hidden)")
 	s.expect(settings, "data.size", "1")
+}
+
+func TestChartAdoptsWhatNoHelmRecordNames(t *testing.T) {
+	s := shared(t, "a")
+	repository := s.serveCharts(s.newChart("1.0.0", "login.yaml", generatedSecret, "wipe.yaml", hookJob("wipe", "pre-delete", 0, ""),
+		"settings.yaml", yamlConfigMap("settings", "k: {{ .Values.k }}")+yamlConfigMap("new", "k: v")))
+	s.create(in("a", secret("login", "stringData: {password: SECRET}")))
+	s.create(in("a", configMap("settings", "k: right")))
+	unchanged := []func(){s.keeps("data", login, settings), s.sameObjects(login, settings)}
+	s.declare(onHub, release(repository.URL, "1.0.0", "values: {k: wrong}"), "policy: {takeover: IfNoDiff}")
+	s.expectDiffs(s.problem(v1alpha1.ReasonNotTakenOver), "data.k:wrong>right")
+	s.place(onHub, release(repository.URL, "1.0.0", "values: {k: right}"), "policy: {takeover: Always}")
+	if count := len(s.requests(func(r harness.Request) bool { return r.Writes() && r.ObjectRef.Name == "settings" })); count > 2 {
+		t.Errorf("adopting took %d writes, so the wrong value went in", count)
+	}
+	s.remove(thePlacement)
+	s.expectAbsent("configmaps @-a/new")
+	s.expectAbsent("jobs.batch @-a/wipe")
+	for _, check := range unchanged {
+		check()
+	}
 }

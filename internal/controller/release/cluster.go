@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenure/tenure/internal/model/marks"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -103,4 +105,15 @@ func (t *turn) lookup(ctx context.Context) chart.Lookup {
 		}
 		return object.Object, nil
 	}
+}
+
+// findsAny reports whether one of a release's objects exists and is not Tenure's. Those that outlive a release do not count.
+func (t *turn) findsAny(ctx context.Context, objects []chart.Object) (bool, error) {
+	for _, object := range those(objects, func(object chart.Object) bool { return !object.IsKept && !comesFirst(object) }) {
+		live, err := t.lookup(ctx)(object.APIVersion, object.Kind, object.Namespace, object.Name)
+		if err != nil || live != nil && marks.ProvenOwner(&unstructured.Unstructured{Object: live}) == "" {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }

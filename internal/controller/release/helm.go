@@ -30,11 +30,24 @@ const helmLabel, helmsOwn, retired = "owner", "helm", "tenure"
 type helmRecord struct {
 	Revision int    `json:"version"`
 	Manifest string `json:"manifest"`
-	Chart    struct {
+	Hooks    []struct {
+		Kind string `json:"kind"`
+		Name string `json:"name"`
+	} `json:"hooks"`
+	Chart struct {
 		Metadata struct {
 			Version string `json:"version"`
 		} `json:"metadata"`
 	} `json:"chart"`
+}
+
+func hookName(kind, name string) string { return " " + kind + "/" + name + " " }
+
+func (h *helmRecord) hookNames() (names string) {
+	for _, hook := range h.Hooks {
+		names += hookName(hook.Kind, hook.Name)
+	}
+	return names
 }
 
 func (t *turn) helmSecrets(r *release) metadata.ResourceInterface {
@@ -90,6 +103,9 @@ func (t *turn) readHelm(ctx context.Context, r *release) (*helmRecord, error) {
 
 // retireHelm takes the newest last, so that Helm never sees an older one as the current one.
 func (t *turn) retireHelm(ctx context.Context, r *release) error {
+	if !r.RetiresHelm {
+		return nil
+	}
 	records, err := t.listHelm(ctx, r)
 	if err != nil {
 		return err

@@ -137,7 +137,7 @@ func (h *hookRunner) step(ctx context.Context, index int) (hasRun bool, _ error)
 	case failed:
 		why, _ := whyJobEnds.First(o.live.Object).(string)
 		why = cmp.Or(health.OfPods(ctx, h.Connection.Typed.CoreV1(), o.live.Object).Why, why, "it gives no reason")
-		return false, &hookError{words.Sentence(fmt.Sprintf("the %s hook %s (%s) failed: %s", h.event, o.key, o.File, h.hidden.Redact(words.Cut(why, 400))))}
+		return false, &hookError{words.Sentence(fmt.Sprintf("the %s hook %s (%s) failed: %s", h.event, o.key, o.File, words.Cut(h.hidden.Redact(why), 400)))}
 	case !finished:
 		return false, h.await(ctx, o)
 	}
@@ -165,7 +165,7 @@ func (h *hookRunner) await(ctx context.Context, o *hookObject) error {
 // replace makes way for a hook, or changes the one that is there. It touches nothing that this release did not make.
 func (h *hookRunner) replace(ctx context.Context, o *hookObject) (err error) {
 	annotations := o.live.GetAnnotations()
-	isHelms := h.release.IsAdopted && annotations["helm.sh/hook"] != "" && annotations[hookAnnotation] == ""
+	isHelms := strings.Contains(h.release.HelmHooks, hookName(o.Kind, o.key.Name)) && annotations["helm.sh/hook"] != "" && annotations[hookAnnotation] == ""
 	if !strings.HasPrefix(annotations[hookAnnotation], h.maker()) && !isHelms || marks.ProvenOwner(o.live) != "" {
 		return model.Faultf(v1alpha1.ReasonHookFailed, "the %s hook %s (%s) exists, and this release did not make it. Delete it, or skip the hook with an override",
 			h.event, o.key, o.File)

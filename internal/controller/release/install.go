@@ -29,7 +29,7 @@ func (t *turn) install(ctx context.Context, r *release, want *placement.Release)
 	}
 	// What is placed goes on, also when its successor cannot be rendered.
 	unrendered := t.render(ctx, r, want)
-	if !t.writes() {
+	if !t.writes(r) {
 		t.foreseeInstall(r)
 		return unrendered
 	}
@@ -72,7 +72,7 @@ func (t *turn) claim(ctx context.Context, r *release, want *placement.Release) e
 	switch {
 	case !r.isRecorded():
 		r.state = changed
-	case changed != r.state && t.writes():
+	case changed != r.state && t.mayWrite():
 		return r.update(ctx, change)
 	}
 	return nil
@@ -103,8 +103,15 @@ func (t *turn) store(ctx context.Context, r *release, want *placement.Release) e
 	}
 	r.results[d.ID], r.draft = d.result, nil
 	return r.update(ctx, func(s *state) {
-		if s.ClusterID != d.clusterID || s.Placed.ID == "" {
-			s.IsInstalled, s.IsAdopted, s.RetiresHelm = d.adopts, d.adopts, d.adopts
+		// A cluster that was built again gets nothing before the install hooks.
+		if s.ClusterID != d.clusterID {
+			*s = state{Owner: s.Owner, Namespace: s.Namespace, Name: s.Name, PerNamespace: s.PerNamespace}
+		}
+		if d.helm != nil {
+			s.IsInstalled, s.RetiresHelm, s.HelmHooks = true, true, d.helm.hookNames()
+		}
+		if d.helm != nil || d.findsObjects {
+			s.IsAdopted, s.IsAdopting = true, true
 		}
 		if s.Next, s.ClusterID = d.version, d.clusterID; !d.isRefit {
 			s.Run = hookRun{}
@@ -135,7 +142,7 @@ func (t *turn) lacksNamespace(r *release) bool {
 	if r.draft != nil {
 		result = r.draft.result
 	}
-	return !exists && result != nil && !r.PerNamespace && t.policy(r).Mode == v1alpha1.ModeEnforce && !t.order.source.PlacesNamespace(r.name.Namespace) &&
+	return !exists && result != nil && !r.PerNamespace && !t.order.source.PlacesNamespace(r.name.Namespace) &&
 		!slices.ContainsFunc(result.Objects, func(object chart.Object) bool {
 			return object.Key().GroupKind == builtin.Namespace && object.Name == r.name.Namespace
 		})
@@ -173,23 +180,25 @@ func (t *turn) promote(ctx context.Context, r *release) error {
 
 // finish does what waits for the objects to be in sync. As in Helm without --wait, they need not be healthy.
 func (t *turn) finish(ctx context.Context, r *release) error {
-	placed, policy := r.placed(), t.policy(r)
-	retires := r.RetiresHelm && policy.Mode == v1alpha1.ModeEnforce && policy.Takeover != v1alpha1.TakeoverNever
-	if placed == nil || r.Placed.After == "" && !retires {
+	placed := r.placed()
+	if placed == nil || r.Placed.After == "" && !r.IsAdopting {
 		return nil
 	}
-	if retires || len(t.hooksAt(r, placed, r.Placed.After)) > 0 {
-		if standing := t.standing(r, r.showing(false), placed.Objects); r.Run.Event == "" && (!standing.Settled || standing.Synced < standing.Left) {
-			return &waitError{what: fmt.Sprintf("the objects of the release %s to be in sync", r.name)}
-		}
+	standing := t.standing(r, r.showing(false), placed.Objects)
+	isInSync := standing.Settled && standing.Synced == standing.Left
+	if !isInSync && r.Run.Event == "" && (r.RetiresHelm || len(t.hooksAt(r, placed, r.Placed.After)) > 0) {
+		return &waitError{what: fmt.Sprintf("the objects of the release %s to be in sync", r.name)}
 	}
-	if retires {
+	if r.IsAdopting && isInSync {
 		if err := t.retireHelm(ctx, r); err != nil {
 			return err
 		}
-		if err := r.update(ctx, func(s *state) { s.RetiresHelm = false }); err != nil || r.Placed.After == "" {
+		if err := r.update(ctx, func(s *state) { s.IsAdopting, s.RetiresHelm = false, false }); err != nil {
 			return err
 		}
+	}
+	if r.Placed.After == "" {
+		return nil
 	}
 	if err := t.runHooks(ctx, r, placed, r.Placed.After); err != nil {
 		return err
@@ -200,7 +209,7 @@ func (t *turn) finish(ctx context.Context, r *release) error {
 func (t *turn) foreseeInstall(r *release) {
 	coming, result, retires := r.Placed, r.placed(), r.RetiresHelm
 	if r.draft != nil {
-		coming, result, retires = r.draft.version, r.draft.result, retires || r.draft.adopts
+		coming, result, retires = r.draft.version, r.draft.result, retires || r.draft.helm != nil
 	} else if r.next() != nil {
 		coming, result = r.Next, r.next()
 	}

@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/contain"
@@ -204,26 +203,16 @@ func (w *worker) publish(ctx context.Context, t *turn) {
 // program is the owner's, with what its releases yield.
 func (w *worker) program() *model.Program {
 	program, shown := *w.order.program, w.view
-	yields := shown.yields
-	// What is not stored must never be written.
-	if !w.order.writes(w.IsPreview) && shown.unstored != nil {
-		yields = shown.unstored
-	}
-	program.Renderer, program.Releases = w.order.source.With(yields), shown.Releases
+	yields := slices.Clone(shown.yields)
+	program.Releases = shown.Releases
 	if program.Releases.Edition = w.edition; shown.answers != w.orders {
 		program.Releases.Incomplete, program.Releases.Busy, program.Releases.Problems = true, true, nil
-	}
-	policyFor := program.PolicyFor
-	program.PolicyFor = func(key model.Key, at model.Surroundings) model.Policy {
-		policy := policyFor(key, at)
-		if shown.kept.Has(key) {
-			policy.OnRemove = v1alpha1.OnRemoveRelease
+		for i, yield := range yields {
+			if shown.adopting.Has(yield.Release) {
+				yields[i].Restraint = cmp.Or(yield.Restraint, placement.AdoptsNothing)
+			}
 		}
-		return policy
 	}
+	program.Renderer = w.order.source.With(yields)
 	return &program
-}
-
-func (o order) writes(isPreview bool) bool {
-	return !isPreview && !o.Suspended && (!o.Places || o.source.Writes())
 }

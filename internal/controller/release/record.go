@@ -49,9 +49,12 @@ type state struct {
 	Next   version `json:"next,omitzero"`
 	// IsInstalled means that the post-install hooks have run.
 	IsInstalled bool `json:"installed,omitempty"`
-	// IsAdopted means that Helm installed it. RetiresHelm lasts until Helm's record is retired.
-	IsAdopted   bool `json:"adopted,omitempty"`
-	RetiresHelm bool `json:"retiresHelm,omitempty"`
+	// IsAdopted means that it was there before Tenure. IsAdopting lasts until all its objects are in sync.
+	IsAdopted  bool `json:"adopted,omitempty"`
+	IsAdopting bool `json:"adopting,omitempty"`
+	// RetiresHelm lasts until Helm's record is retired. HelmHooks are the hookNames in that record.
+	RetiresHelm bool   `json:"retiresHelm,omitempty"`
+	HelmHooks   string `json:"helmHooks,omitempty"`
 	// IsDeleting means that the pre-delete hooks have run.
 	IsDeleting bool    `json:"deleting,omitempty"`
 	Run        hookRun `json:"run,omitzero"`

@@ -14,7 +14,7 @@ import (
 // Users' hubs hold records in this form. Add to the text; never change it.
 const storedState = `{"owner":{"Kind":"Placement","Namespace":"","Name":"p"},"namespace":"n","name":"r","perNamespace":true,"clusterID":"u",` +
 	`"placed":{"id":"a","inputs":"i","revision":1,"after":"post-install"},"next":{"id":"b","inputs":"j","revision":2,"upgrade":true,"before":"pre-upgrade"},` +
-	`"installed":true,"adopted":true,"retiresHelm":true,"deleting":true,` +
+	`"installed":true,"adopted":true,"adopting":true,"retiresHelm":true,"helmHooks":" Job/a ","deleting":true,` +
 	`"run":{"event":"pre-upgrade","token":"t","done":1,"failure":"f","failedUnder":"v","kept":true}}`
 
 func TestStoredRecordStillOpens(t *testing.T) {

@@ -28,8 +28,11 @@ type draft struct {
 	version
 	result    *chart.Result
 	clusterID types.UID
-	// adopts means that Helm has the release. A refit has the same inputs, for a cluster that has changed.
-	adopts, isRefit bool
+	// helm is set if Helm has the release. FindsObjects means that some of its objects are there, and are not Tenure's.
+	helm         *helmRecord
+	findsObjects bool
+	// A refit has the same inputs, for a cluster that has changed.
+	isRefit bool
 }
 
 // renderError is the chart's own fault, which a quick second try will not mend.
@@ -54,7 +57,7 @@ func (r *release) hasRendered(want *placement.Release, draftCounts bool) bool {
 func (t *turn) render(ctx context.Context, r *release, want *placement.Release) error {
 	inputs := inputsOf(want)
 	// One that was made only to compare with is not for writing: the cluster may have changed since.
-	if r.draft != nil && (r.draft.Inputs != inputs || t.writes() || r.checkedUnder != t.order.Revision) {
+	if r.draft != nil && (r.draft.Inputs != inputs || t.writes(r) || r.checkedUnder != t.order.Revision) {
 		r.draft, r.checkedUnder = nil, ""
 	}
 	switch {
@@ -65,7 +68,7 @@ func (t *turn) render(ctx context.Context, r *release, want *placement.Release) 
 	case r.hasRendered(want, true) && (r.checkedUnder == t.order.Revision && time.Since(r.checkedAt) < recheckEvery || r.draft != nil):
 		return nil
 	// What it depends on may bring the APIs and objects that the chart looks for.
-	case t.writes() && !t.Schedule.MayChange(t.name):
+	case t.writes(r) && !t.Schedule.MayChange(t.name):
 		if r.hasRendered(want, false) {
 			return nil
 		}
@@ -81,6 +84,12 @@ func (t *turn) render(ctx context.Context, r *release, want *placement.Release) 
 	})
 	if err == nil && next != nil {
 		err = t.complete(next, request)
+	}
+	if err == nil && next != nil && request.TrustsLive && r.Placed.ID == "" {
+		err = within(ctx, func(ctx context.Context) (err error) {
+			next.findsObjects, err = t.findsAny(ctx, next.result.Objects)
+			return err
+		})
 	}
 	if err == nil {
 		if placed := r.placed(); next != nil && placed != nil {
@@ -108,7 +117,12 @@ func (t *turn) prepare(ctx context.Context, r *release, want *placement.Release)
 		return nil, request, nil
 	case isThere && r.Placed.Inputs == next.Inputs:
 		next.version, next.isRefit, request.KeepsGenerated, request.Earlier = r.Placed, true, true, r.placed().Objects
-	case isThere && r.Placed.ID != "":
+		request.IsSameRevision = true
+	case isThere && r.Placed.ID != "" && !r.RetiresHelm:
+		// Until an adoption is done, a change is more likely a correction than an upgrade.
+		if r.IsAdopting {
+			request.KeepsGenerated, request.TrustsLive, request.Earlier = true, true, r.placed().Objects
+		}
 		next.Revision, next.IsUpgrade, next.Before, next.After = r.Placed.Revision+1, true, chart.PreUpgrade, chart.PostUpgrade
 		if !r.IsInstalled {
 			next.After = chart.PostInstall
@@ -124,8 +138,10 @@ func (t *turn) prepare(ctx context.Context, r *release, want *placement.Release)
 func (t *turn) prepareFirst(ctx context.Context, r *release, want *placement.Release, next *draft, request *chart.Request) error {
 	policy := t.policy(r)
 	next.Revision, next.Before, next.After = 1, chart.PreInstall, chart.PostInstall
-	request.KeepsGenerated = policy.Takeover != v1alpha1.TakeoverNever || !t.writes()
-	// The cluster was built again, perhaps from a backup.
+	request.TrustsLive = policy.Takeover != v1alpha1.TakeoverNever || policy.Mode != v1alpha1.ModeEnforce
+	// An owner that has been here before may have lost only its record.
+	request.KeepsGenerated = request.TrustsLive || t.IsPreview || len(t.order.Removal.Kinds) > 0
+	// The cluster may have been built again, from a backup.
 	if placed := r.placed(); placed != nil {
 		request.KeepsGenerated, request.Earlier = true, placed.Objects
 	}
@@ -136,9 +152,14 @@ func (t *turn) prepareFirst(ctx context.Context, r *release, want *placement.Rel
 	if policy.Takeover == v1alpha1.TakeoverNever && policy.Mode == v1alpha1.ModeEnforce {
 		return model.Faultf(v1alpha1.ReasonNotTakenOver, "Helm has a release of that name. To adopt it, set policy.takeover to IfNoDiff or Always")
 	}
-	next.adopts, request.KeepsGenerated, request.HelmManifest, request.Earlier = true, true, helm.Manifest, nil
+	isUpgrade := !charts.SameVersion(helm.Chart.Metadata.Version, want.Chart.Version)
+	if isUpgrade && policy.Takeover == v1alpha1.TakeoverIfNoDiff && policy.Mode == v1alpha1.ModeEnforce {
+		return model.Faultf(v1alpha1.ReasonNotTakenOver, "Helm's release has the version %.60s. Adopt that one first, or set policy.takeover to Always to upgrade it",
+			helm.Chart.Metadata.Version)
+	}
+	next.helm, request.KeepsGenerated, request.HelmManifest, request.IsSameRevision = helm, true, helm.Manifest, !isUpgrade
 	next.Revision, next.IsUpgrade, next.Before, next.After = helm.Revision, helm.Revision > 1, "", ""
-	if !charts.SameVersion(helm.Chart.Metadata.Version, want.Chart.Version) && policy.Takeover == v1alpha1.TakeoverAlways {
+	if isUpgrade {
 		next.Revision, next.IsUpgrade, next.Before, next.After = helm.Revision+1, true, chart.PreUpgrade, chart.PostUpgrade
 	}
 	return nil

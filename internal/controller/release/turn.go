@@ -18,7 +18,6 @@ import (
 	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/words"
-	"github.com/tenure/tenure/internal/render/chart"
 	"github.com/tenure/tenure/internal/render/placement"
 )
 
@@ -62,7 +61,11 @@ type setback struct {
 	until   time.Time
 }
 
-func (t *turn) writes() bool { return t.order.writes(t.IsPreview) }
+// mayWrite is about the owner, and writes about one release that it wants.
+func (t *turn) mayWrite() bool { return !t.IsPreview && !t.order.Suspended }
+func (t *turn) writes(r *release) bool {
+	return t.mayWrite() && t.policy(r).Mode == v1alpha1.ModeEnforce
+}
 
 func (t *turn) take(ctx context.Context) {
 	var err error
@@ -179,81 +182,9 @@ func (t *turn) setBack(r *release, want *placement.Release, err error) {
 	r.setback.tries, r.setback.until = r.setback.tries+1, time.Now().Add(pause)
 }
 
-// show adds a release to the next view.
-func (t *turn) show(r *release, want *placement.Release) {
-	v, placed, next := t.next, r.placed(), r.next()
-	// Results that cannot be read may hold anything.
-	if r.isRecorded() && r.Owner == t.name && (r.Placed.ID != "" && placed == nil || r.Next.ID != "" && next == nil) {
-		v.Unknown, v.Incomplete = true, true
-	}
-	if r.Owner != t.name && !t.IsPreview {
-		placed, next = nil, nil
-	}
-	if r.isRecorded() && r.Owner == t.name {
-		v.addKinds(placement.ReleaseKind.GroupKind())
-	}
-	for _, result := range []*chart.Result{placed, next} {
-		if result != nil {
-			v.kept.Insert(keysOf(those(result.Objects, func(object chart.Object) bool { return object.IsKept }))...)
-		}
-	}
-	if want == nil {
-		t.showLeaving(r, placed)
-		return
-	}
-	if next != nil {
-		v.Coming.Insert(keysOf(next.Objects)...)
-		v.addKinds(kindsOf(next.Objects)...)
-		if len(t.unrecorded(kindsOf(next.Objects))) > 0 {
-			next = nil
-		}
-	}
-	yield := r.yieldOf(placed, next)
-	v.yields, v.showing[r.name] = append(v.yields, yield), r.showing(next != nil)
-	if !t.writes() && r.draft != nil {
-		yield = r.yieldOf(r.draft.result, nil)
-		v.showing[r.name] += r.draft.ID
-	} else if !t.writes() && r.next() != nil {
-		yield = r.yieldOf(r.next(), nil)
-	}
-	if v.addKinds(kindsOf(yield.Objects)...); !t.writes() {
-		v.unstored = append(v.unstored, yield)
-	}
-	if !r.hasRendered(want, !t.writes()) || r.Owner != t.name && t.writes() {
-		t.showUnrendered(r, want)
-	}
-}
-
-// showUnrendered holds back the removal of what the release may turn out to have.
-// A release that one tenant makes fail holds nothing of another's.
-func (t *turn) showUnrendered(r *release, want *placement.Release) {
-	if !want.PerNamespace {
-		t.next.Incomplete = true
-		return
-	}
-	if t.next.Coming.Insert(model.Key{Namespace: r.name.Namespace}); r.Placed.ID == "" {
-		t.next.Coming.Insert(model.Key{})
-	}
-}
-
-func (r *release) showing(withNext bool) string {
-	if withNext {
-		return r.Placed.ID + "+" + r.Next.ID
-	}
-	return r.Placed.ID
-}
-
-// standing is not settled unless the engine has been shown just this of the release.
-func (t *turn) standing(r *release, showing string, objects []chart.Object) model.Standing {
-	if shown, isShown := t.shown.showing[r.name]; !isShown || shown != showing || t.shownAs == 0 {
-		return model.Standing{}
-	}
-	return t.Schedule.Standing(t.name, t.shownAs, keysOf(objects))
-}
-
 // unrecorded returns those of some kinds that are not in the owner's inventory yet.
 func (t *turn) unrecorded(kinds []schema.GroupKind) []schema.GroupKind {
-	if !t.writes() || !t.order.Places {
+	if !t.mayWrite() || !t.order.Places || !t.order.source.Writes() {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(kinds), func(kind schema.GroupKind) bool {

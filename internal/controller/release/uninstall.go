@@ -18,7 +18,7 @@ func (t *turn) uninstall(ctx context.Context, r *release) error {
 		delete(t.releases, r.name)
 		return nil
 	}
-	if !t.writes() {
+	if !t.mayWrite() {
 		if t.IsPreview && t.hasDeleteHooks(r, placed) && t.policy(r).OnRemove != v1alpha1.OnRemoveRelease {
 			t.foreseeHooks(r, placed, chart.PreDelete, chart.PostDelete)
 		}
@@ -51,7 +51,7 @@ func (t *turn) uninstall(ctx context.Context, r *release) error {
 	return nil
 }
 
-// hasDeleteHooks is false for a release that came from Helm, unless the policy deletes what was adopted.
+// hasDeleteHooks is false for a release that was there before Tenure, unless the policy deletes what was adopted.
 func (t *turn) hasDeleteHooks(r *release, placed *chart.Result) bool {
 	return placed != nil && len(t.hooksAt(r, placed, chart.PreDelete, chart.PostDelete)) > 0 &&
 		(!r.IsAdopted || t.policy(r).OnRemove == v1alpha1.OnRemoveDelete)

@@ -19,17 +19,17 @@ type view struct {
 	model.Releases
 	// answers is the number of the order that it was made for.
 	answers int
-	// yields are stored. Unstored, if set, are what an owner that writes nothing compares with instead.
-	yields, unstored []placement.Yield
+	yields  []placement.Yield
 	// showing names what each release has among the yields.
 	showing map[types.NamespacedName]string
-	kept    sets.Set[model.Key]
+	// adopting are the releases that may still be taking objects over.
+	adopting sets.Set[types.NamespacedName]
 }
 
 func newView(answers int) *view {
 	return &view{
 		Releases: model.Releases{Coming: sets.New[model.Key](), Hooked: sets.New[model.Key]()},
-		answers:  answers, showing: map[types.NamespacedName]string{}, kept: sets.New[model.Key](),
+		answers:  answers, showing: map[types.NamespacedName]string{}, adopting: sets.New[types.NamespacedName](),
 	}
 }
 
@@ -37,7 +37,8 @@ func newView(answers int) *view {
 func (v *view) placesAlike(other *view) bool {
 	return v.answers == other.answers && v.Unread == other.Unread && v.Unknown == other.Unknown &&
 		v.Incomplete == other.Incomplete && slices.Equal(v.Kinds, other.Kinds) &&
-		reflect.DeepEqual(v.showing, other.showing) && v.Hooked.Equal(other.Hooked) && v.Coming.Equal(other.Coming) && v.kept.Equal(other.kept)
+		reflect.DeepEqual(v.showing, other.showing) && v.Hooked.Equal(other.Hooked) && v.Coming.Equal(other.Coming) && v.adopting.Equal(other.adopting) &&
+		slices.EqualFunc(v.yields, other.yields, func(a, b placement.Yield) bool { return a.Restraint == b.Restraint })
 }
 
 func (v *view) equal(other *view) bool {
@@ -79,17 +80,10 @@ func comesFirst(object chart.Object) bool {
 	return object.IsEarly || object.Key().GroupKind == builtin.Namespace
 }
 
-// yieldOf is a result, with what comes first from the next one if there is one.
-func (r *release) yieldOf(result, next *chart.Result) placement.Yield {
-	yield := placement.Yield{Release: r.name, PerNamespace: r.PerNamespace, Hidden: r.formerHidden}
-	if next != nil {
-		yield.Objects = those(next.Objects, comesFirst)
-	}
-	if result != nil {
-		early := sets.New(keysOf(yield.Objects)...)
-		yield.Objects = append(yield.Objects, those(result.Objects, func(object chart.Object) bool { return !early.Has(object.Key()) })...)
-	}
-	for _, part := range []*chart.Result{result, next} {
+// yieldOf is some objects of a release's results.
+func (r *release) yieldOf(objects []chart.Object, restraint placement.Restraint, results ...*chart.Result) placement.Yield {
+	yield := placement.Yield{Release: r.name, PerNamespace: r.PerNamespace, Objects: objects, Hidden: r.formerHidden, Restraint: restraint}
+	for _, part := range results {
 		if part == nil {
 			continue
 		}

@@ -61,7 +61,11 @@ func (j *job) assess(attempt decide.Attempt) (*assessment, error) {
 		j.UID = j.live.GetUID()
 	}
 	own := annotations[marks.OnRemoveAnnotation]
-	if j.Want == nil && own != "" && j.Policy.OnRemove == j.Program.Policy.OnRemove && j.Policy.OnRemove != v1alpha1.OnRemoveRelease {
+	isKept := own == marks.OnRemoveKeep
+	if isKept {
+		own = string(v1alpha1.OnRemoveRelease)
+	}
+	if j.Want == nil && own != "" && (isKept || j.Policy.OnRemove == j.Program.Policy.OnRemove) && j.Policy.OnRemove != v1alpha1.OnRemoveRelease {
 		policy := *j.Policy
 		policy.OnRemove, a.Policy = v1alpha1.OnRemove(own), &policy
 	}

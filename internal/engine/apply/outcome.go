@@ -13,6 +13,7 @@ import (
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/model/words"
 )
 
 // conclude turns a decision that writes nothing into the job's outcome.
@@ -108,9 +109,11 @@ func (j *job) examine(ctx context.Context) schedule.Outcome {
 		// No event on a workload says that one of its pods has failed.
 		j.Checked, result.Retry = "", true
 	}
-	result.Sickness.Why = j.hidden().Redact(result.Sickness.Why)
+	result.Sickness.Why = words.Cut(j.hidden().Redact(result.Sickness.Why), maxSickness)
 	return result
 }
+
+const maxSickness = 400
 
 func (j *job) hidden() model.Hidden {
 	if j.Want == nil {

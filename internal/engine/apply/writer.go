@@ -15,6 +15,7 @@ import (
 	"github.com/tenure/tenure/internal/engine/decide"
 	"github.com/tenure/tenure/internal/engine/schedule"
 	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/marks"
 )
 
@@ -48,7 +49,8 @@ func (Writer) apply(ctx context.Context, j *job, a *assessment, verb model.Verb)
 		return false, cmp.Or(j.patchMetadata(ctx, map[string]any{"finalizers": nil}), errWritten)
 	case model.Delete, model.Release:
 		err = j.remove(ctx, verb)
-		if err == nil && verb == model.Delete && len(j.live.Finalizers) > 0 {
+		// A CRD gets its finalizer from the deletion itself.
+		if err == nil && verb == model.Delete && (len(j.live.Finalizers) > 0 || j.Key.GroupKind == builtin.CRD) {
 			err = errWritten
 		}
 		return false, err

@@ -15,10 +15,9 @@ import (
 
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
-	"github.com/tenure/tenure/internal/model/words"
 )
 
-const maxPods, maxPodMessage = 100, 400
+const maxPods = 100
 
 // failures are the reasons for which a container waits that time alone seldom ends.
 var failures = []string{
@@ -73,7 +72,7 @@ func ofPod(pod *corev1.Pod) model.Sickness {
 		return model.Sickness{}
 	}
 	describe := func(reason, message string) string {
-		return strings.TrimSuffix(fmt.Sprintf("pod %s: %s: %s", pod.Name, reason, words.Cut(message, maxPodMessage)), ": ")
+		return strings.TrimSuffix(fmt.Sprintf("pod %s: %s: %s", pod.Name, reason, message), ": ")
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := container.State.Waiting; waiting != nil && slices.Contains(failures, waiting.Reason) {

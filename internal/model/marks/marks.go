@@ -41,6 +41,9 @@ const (
 	// RotationAnnotation is equal on the versions of one rotated object. Unlike a mark, it is part of the manifest.
 	RotationAnnotation = "tenure.dev/rotation"
 
+	// OnRemoveKeep, in place of an onRemove, releases the object whatever the policy says by then.
+	OnRemoveKeep = "Keep"
+
 	OriginCreated = "created"
 	OriginAdopted = "adopted"
 )

@@ -7,6 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tenure/tenure/internal/model/marks"
+
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tenure/tenure/internal/model/builtin"
@@ -44,7 +48,11 @@ func (r *renderer) earlier(d *document, recorded []*document) (fields map[string
 		err = json.Unmarshal([]byte(r.Earlier[i].Content.Value()), &fields)
 		return fields, err
 	}
-	return r.lookup(d.APIVersion, d.Kind, d.Namespace, d.Name)
+	fields, err = r.lookup(d.APIVersion, d.Kind, d.Namespace, d.Name)
+	if !r.TrustsLive && marks.ProvenOwner(&unstructured.Unstructured{Object: fields}) == "" {
+		return nil, err
+	}
+	return fields, err
 }
 
 // carrySecret works on the plain values, wherever they are written. It leaves nothing in them for carry to do.

@@ -36,6 +36,10 @@ type Request struct {
 	// KeepsGenerated has what the chart makes up, such as passwords, taken from Earlier objects or else from live ones.
 	KeepsGenerated bool
 	Earlier        []Object
+	// TrustsLive also takes them from live objects that are not Tenure's.
+	TrustsLive bool
+	// IsSameRevision leaves out the objects whose names are made up, such as a Job that would run again.
+	IsSameRevision bool
 	// HelmManifest adds those in Helm's record of the release to Earlier.
 	HelmManifest string
 }
@@ -77,6 +81,9 @@ func (r *renderer) result() (*Result, error) {
 		if err := r.keepGenerated(documents, again); err != nil {
 			return nil, err
 		}
+		documents = slices.DeleteFunc(documents, func(d *document) bool {
+			return r.IsSameRevision && d.hook == nil && !slices.ContainsFunc(again, func(other *document) bool { return other.Key() == d.Key() })
+		})
 	}
 	result := &Result{Kubernetes: r.Capabilities.Minor}
 	served := sets.New(r.Capabilities.APIs...)

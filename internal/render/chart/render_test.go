@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -115,7 +116,7 @@ func TestGeneratedValuesAreKept(t *testing.T) {
 func TestGeneratedValuesComeFromLiveObjects(t *testing.T) {
 	given := request(`{{ $ca := genCA "a" 1 }}
 {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password: {{ randAlpha 9 }}, fixed: new}, data: {crt: {{ b64enc $ca.Cert }} }}`)
-	given.KeepsGenerated = true
+	given.KeepsGenerated, given.TrustsLive = true, true
 	result, fault := Render(given, func(_, _, _, _ string) (map[string]any, error) {
 		return map[string]any{"data": map[string]any{"password": "b2xk", "fixed": "b2xk", "crt": "b2xk"}}, nil
 	})
@@ -141,5 +142,23 @@ func TestStoredResultStillOpens(t *testing.T) {
 	fits := []bool{result.Fits(Capabilities{Minor: "1.34"}), result.Fits(Capabilities{Minor: "1.35"}), result.Fits(Capabilities{Minor: "1.34", APIs: []string{"a.io/v1"}})}
 	if !reflect.DeepEqual(fits, []bool{true, false, false}) {
 		t.Errorf("it fits %v", fits)
+	}
+}
+
+func TestTheSameRevisionBringsNoNewNames(t *testing.T) {
+	given := request(named("steady", "") + named("run-{{ randAlpha 9 | lower }}", ""))
+	given.KeepsGenerated, given.IsSameRevision = true, true
+	if result, fault := Render(given, nothing); fault != nil || describe(result) != "n/steady" {
+		t.Errorf("%v, %v", result, fault)
+	}
+}
+
+func TestValuesAreHiddenInEachForm(t *testing.T) {
+	const value = "p&ss\"<word>\n"
+	inJSON, _ := json.Marshal([]string{"--login=" + value})
+	for _, text := range []string{value, fmt.Sprintf("%q", value), string(inJSON), base64.StdEncoding.EncodeToString([]byte(value))} {
+		if !Texts([]any{value}).Occur(text) || !SecretTexts(map[string]any{"db": map[string]any{"adminPassword": value}}).Occur(text) {
+			t.Errorf("%s is shown", text)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
@@ -45,7 +46,8 @@ func forms(text string) []string {
 		return nil
 	}
 	quoted := strconv.Quote(text)
-	return slices.Compact([]string{text, quoted[1 : len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(text))})
+	inJSON, _ := json.Marshal(text) // A string always marshals.
+	return slices.Compact([]string{text, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]), base64.StdEncoding.EncodeToString([]byte(text))})
 }
 
 // Texts returns the strings and numbers in some values, in each form that a chart commonly writes them in.

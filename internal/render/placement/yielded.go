@@ -26,13 +26,24 @@ type Yield struct {
 	// HookAccounts are the ServiceAccounts among its hooks, which often fill in what the chart left empty.
 	HookAccounts []types.NamespacedName
 	Hidden       model.Hidden
+	Restraint    Restraint
 }
+
+// Restraint narrows what is done with a Yield, whatever the policy says.
+type Restraint string
+
+// The restraints. A result that is not stored must never be written, and one that is about to be replaced must adopt nothing.
+const (
+	OnlyCompares  Restraint = "compares"
+	AdoptsNothing Restraint = "keeps"
+)
 
 // yielded is equal for objects that can share a template, and so a manifest and a policy.
 type yielded struct {
 	chart.Object
-	release  types.NamespacedName
-	accounts string
+	release   types.NamespacedName
+	accounts  string
+	restraint Restraint
 }
 
 // withYields is a Program with what its charts yield on one cluster.
@@ -117,11 +128,11 @@ func (r *yieldRendering) In(namespace model.Target) []model.Object {
 }
 
 func (r *yieldRendering) yielded(yield *Yield, source chart.Object) []model.Object {
-	key := yielded{source, yield.Release, fmt.Sprint(yield.HookAccounts)}
+	key := yielded{source, yield.Release, fmt.Sprint(yield.HookAccounts), yield.Restraint}
 	known, found := r.yieldedTemplates.Load(key)
 	if !found {
 		t := templateOf(source)
-		t.Adjust = adjustment(yield.Release, hookSubjects(yield), source.IsKept)
+		t.Adjust = adjustment(key, hookSubjects(yield))
 		known, _ = r.yieldedTemplates.LoadOrStore(key, t)
 	}
 	t, at := known.(*render.Template), targets{cluster: r.cluster.Target()}
@@ -155,10 +166,16 @@ func hookSubjects(yield *Yield) (subjects []v1alpha1.Subject) {
 
 var ownAccounts = v1alpha1.Subject{Kind: v1alpha1.OwnServiceAccounts}
 
-func adjustment(release types.NamespacedName, hookAccounts []v1alpha1.Subject, isKept bool) func(model.Policy) model.Policy {
+func adjustment(object yielded, hookAccounts []v1alpha1.Subject) func(model.Policy) model.Policy {
 	return func(policy model.Policy) model.Policy {
-		if policy.HelmRelease = release.String(); isKept {
-			policy.OnRemove = v1alpha1.OnRemoveRelease
+		if policy.HelmRelease = object.release.String(); object.IsKept {
+			policy.IsKept, policy.OnRemove = true, v1alpha1.OnRemoveRelease
+		}
+		switch object.restraint {
+		case OnlyCompares:
+			policy.Mode = v1alpha1.ModeReport
+		case AdoptsNothing:
+			policy.Takeover = v1alpha1.TakeoverNever
 		}
 		if policy.Exempt == nil {
 			policy.Exempt = []v1alpha1.Subject{ownAccounts}

@@ -138,7 +138,7 @@ const OwnServiceAccounts = "OwnServiceAccounts"
 
 // Subject is a user, group or service account, written as in a RoleBinding.
 // +kubebuilder:validation:XValidation:rule="(self.kind == 'ServiceAccount') == has(self.__namespace__)",message="a ServiceAccount needs a namespace, and a User or Group has none"
-// +kubebuilder:validation:XValidation:rule="(self.kind == 'OwnServiceAccounts') != has(self.name)",message="give a name, except for OwnServiceAccounts"
+// +kubebuilder:validation:XValidation:rule="(self.kind == 'OwnServiceAccounts') != has(self.name)",message="give a name, except for OwnServiceAccounts",fieldPath=".name"
 type Subject struct {
 	// kind is User, Group or ServiceAccount or, in policy.exempt, OwnServiceAccounts.
 	// +kubebuilder:validation:Enum=User;Group;ServiceAccount;OwnServiceAccounts

@@ -4,7 +4,8 @@ const showGreeting = " -n greeter get deployment greeter -o jsonpath='{..env[0].
 
 var chartStory = []step{
 	{"A Helm chart becomes guarded objects, and status tells in sync from healthy: no pod runs here", []command{
-		do("tenure chart import examples/chart --name greeter -n greeter | kubectl apply --server-side -f -", "placement.tenure.dev/greeter serverside-applied"),
+		do("tenure chart import examples/chart --name greeter -n greeter | kubectl apply --server-side -f -",
+			"placement.tenure.dev/greeter serverside-applied"),
 		see("tenure status placement/greeter", `(?s)Ready, 2/2 synced.*not healthy: 1 of 2.*chart greeter 1.0.0`),
 		do("kubectl -n greeter create rolebinding alice --clusterrole admin --user alice", "created"),
 		see("kubectl --as alice -n greeter auth can-i delete deployments", "yes"),

@@ -65,7 +65,8 @@ func run(ctx context.Context, stayUp bool) error {
 	if stayUp {
 		return serve(ctx, hub, tenure)
 	}
-	if err := play(ctx, hub, slices.Concat(placementStory, commandStory, fleetStory, chartStory, tenantStory, fieldStory, bundleStory, virtualStory)); err != nil {
+	if err := play(ctx, hub, slices.Concat(placementStory, commandStory, fleetStory, chartStory, tenantStory, fieldStory, bundleStory,
+		virtualStory)); err != nil {
 		return fmt.Errorf("%w\nTenure's log:\n%s", err, tenure.Output())
 	}
 	fmt.Println("\nEvery step happened as described. Run \"make up\" to try it yourself.")

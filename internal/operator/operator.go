@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenure/tenure/internal/controller/release"
-
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -20,6 +18,7 @@ import (
 	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/controller/dispatch"
 	"github.com/tenure/tenure/internal/controller/member"
+	"github.com/tenure/tenure/internal/controller/release"
 	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/engine/guard"
 	"github.com/tenure/tenure/internal/model/contain"
@@ -87,7 +86,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	p.settings = engine.Options{
 		Name: v1alpha1.Hub, Connection: hub, HashKey: hashKey, RemovalDelay: options.RemovalDelay, Log: options.Log, Wrote: metrics.Wrote,
 		NewInstaller: release.NewInstaller,
-		Guard:        guard.Settings{Hub: cmp.Or(options.HubID, string(identity.ID)), Shard: options.Shard, Self: identity.User, NeverExempt: options.NeverExempt},
+		Guard: guard.Settings{Hub: cmp.Or(options.HubID, string(identity.ID)), Shard: options.Shard, Self: identity.User,
+			NeverExempt: options.NeverExempt},
 	}
 	p.indexMembers = sync.OnceValue(func() error { return indexWhenServed(ctx, mgr) })
 	if err := mgr.Add(manager.RunnableFunc(p.lead)); err != nil {

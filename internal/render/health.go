@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/google/cel-go/cel"
@@ -47,7 +48,7 @@ func compileCheck(source string) (expr.Condition, error) {
 // judgeOf returns the last check that is for a kind, or nil.
 func judgeOf(checks []v1alpha1.HealthCheck, kind schema.GroupKind) (judge model.Judge, err error) {
 	for i, check := range checks {
-		if schema.FromAPIVersionAndKind(check.APIVersion, check.Kind).GroupKind() != kind {
+		if schema.FromAPIVersionAndKind(check.APIVersion, "").Group != kind.Group || !strings.EqualFold(check.Kind, kind.Kind) {
 			continue
 		}
 		found := healthCheck{check.Ready, cmp.Or(check.Failed, "false")}
@@ -86,7 +87,7 @@ func (c healthCheck) Judge(live map[string]any) model.Sickness {
 	}
 	switch ready, err := holds(c.ready); {
 	case err != nil:
-		return model.Sickness{Why: "policy.health cannot evaluate this yet, perhaps as a field is missing: " + c.ready}
+		return model.Sickness{Why: "policy.health waits for this, which reads a missing field or does not yield true or false: " + c.ready}
 	case !ready:
 		return model.Sickness{Why: "policy.health waits for: " + c.ready}
 	}

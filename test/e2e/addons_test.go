@@ -70,7 +70,8 @@ func (s *scene) helmInstall(a addOn, repository *harness.Repository, version str
 	values := s.file(strings.ReplaceAll(a.values, "CLUSTER", s.cluster.Name))
 	var helm errgroup.Group
 	helm.Go(func() error {
-		_, err := s.tryHelm(s.Context(), "install", a.name, a.name, "--repo", repository.URL, "--version", version, "-n", a.name, "--create-namespace", "-f", values)
+		_, err := s.tryHelm(s.Context(), "install", a.name, a.name, "--repo", repository.URL, "--version", version, "-n", a.name, "--create-namespace",
+			"-f", values)
 		return err
 	})
 	s.passHooks(a)
@@ -247,7 +248,8 @@ func TestAddOnsAreAdoptedFromHelmAndHandedBack(t *testing.T) {
 			s.expectDiffs(s.problemsOf(owner, v1alpha1.ReasonNotTakenOver)[0], "spec.replicas:5>1")
 		}
 		adopting := placement(a.name, onHub, entry, "policy: {takeover: IfNoDiff}")
-		if result, _ := s.plan(adopting, ""); result.Summary[plan.Adopt] == 0 || result.Summary[plan.Blocked]+result.Summary[plan.Run]+result.Summary[plan.Create] > 0 {
+		if result, _ := s.plan(adopting, ""); result.Summary[plan.Adopt] == 0 ||
+			result.Summary[plan.Blocked]+result.Summary[plan.Run]+result.Summary[plan.Create] > 0 {
 			t.Errorf("the plan is %+v", result)
 		}
 		s.apply(adopting)
@@ -276,7 +278,8 @@ func TestAddOnsFromAKustomization(t *testing.T) {
 	module, err := harness.ModuleOf(t.Context(), "metrics-server")
 	hub.must(err)
 	importAll := func(folder string) (string, error) {
-		return hub.cluster.Tenure(t.Context(), "bundle", "import", "--name=metrics", "--all", "--cluster-selector=env=prod", "--component=main="+filepath.Join(module, folder))
+		return hub.cluster.Tenure(t.Context(), "bundle", "import", "--name=metrics", "--all", "--cluster-selector=env=prod",
+			"--component=main="+filepath.Join(module, folder))
 	}
 	imported, err := importAll("manifests/overlays/release-ha-1.21+")
 	hub.must(err)

@@ -46,7 +46,8 @@ func TestChartHooksRunInTheirPhaseAndOrder(t *testing.T) {
 	s.declare(onHub, release(repository.URL, "2.0.0"))
 	s.await("jobs.batch @-a/a-second", hookImage, "tool:2.0.0")
 	s.endJob("@-a/a-second", false)
-	s.contains(s.problem(v1alpha1.ReasonHookFailed).Message, "chart app 2.0.0", "pre-upgrade hook Job @-a/a-second", "hooks.yaml", "it gave up", "delete that Job")
+	s.contains(s.problem(v1alpha1.ReasonHookFailed).Message, "chart app 2.0.0", "pre-upgrade hook Job @-a/a-second", "hooks.yaml", "it gave up",
+		"delete that Job")
 	s.expect(settings, "data.v", "1.0.0")
 	s.refused(s.as("@-alice").tryDelete(settings))
 	s.kubectl("", "delete job a-second -n @-a")
@@ -110,7 +111,8 @@ func TestChartVersionGoesThroughStages(t *testing.T) {
 	result, _ := hub.plan(placement("@", spec("2.0.0")...), "")
 	var lines []string
 	for _, change := range result.Changes {
-		lines = append(lines, strings.TrimSpace(fmt.Sprint(change.Cluster, " ", change.Action, " ", change.Name, " ", diffs(v1alpha1.Problem{Diffs: change.Diffs}))))
+		lines = append(lines, strings.TrimSpace(fmt.Sprint(change.Cluster, " ", change.Action, " ", change.Name, " ",
+			diffs(v1alpha1.Problem{Diffs: change.Diffs}))))
 	}
 	want := `canary run migrate; canary change settings data.v:2.0.0-canary>1.0.0-canary; prod run migrate; prod change settings data.v:2.0.0-prod>1.0.0-prod`
 	if have := strings.Join(lines, "; "); have != want || result.Summary[plan.Run] != 2 || hub.storedSecrets() != stored {

@@ -36,7 +36,8 @@ func TestBadChartsLoseNothing(t *testing.T) {
 		{"a wrong digest", []string{}, "digest: sha256:" + strings.Repeat("0", 64), invalid, "not the one that is pinned"},
 		{"values that fail the schema", []string{"values.schema.json", `{"properties": {"word": {"pattern": "^x"}}}`}, fromSecret, invalid,
 			`app/values.schema.json: values.word: it breaks the rule "pattern"`},
-		{"a file of values that is missing", []string{}, `valuesFrom: [{kind: Secret, namespace: "@-a", name: none}]`, v1alpha1.ReasonSourceMissing, "@-a/none"},
+		{"a file of values that is missing", []string{}, `valuesFrom: [{kind: Secret, namespace: "@-a", name: none}]`, v1alpha1.ReasonSourceMissing,
+			"@-a/none"},
 		{"a file of values that is broken", []string{}, `valuesFrom: [{kind: Secret, namespace: "@-a", name: values, key: broken}]`, invalid, "at line 2"},
 		{"an expression that fails", []string{}, `values: {a: "$[[ target.cluster.labels.none ]]"}`, invalid, "charts[0].values.a"},
 		{"a template that fails", []string{"bad.yaml", "\n\n{{ fail .Values.word }}"}, fromSecret, invalid, "app/templates/bad.yaml:3"},
@@ -46,7 +47,8 @@ func TestBadChartsLoseNothing(t *testing.T) {
 		{"a template that reads Tenure's Secrets", []string{"bad.yaml", `{{ range (lookup "v1" "Secret" "tenure-system" "").items }}{{ fail "found" }}{{ end }}
 {{ fail "none" }}`}, "", invalid, "none"},
 		{"a template that yields too much", []string{"bad.yaml", `{{ range until 100000 }}{{ repeat 100000 "x" }}{{ end }}`}, "", invalid, "too much"},
-		{"a newer Kubernetes", []string{"Chart.yaml", `{apiVersion: v2, name: app, version: VERSION, kubeVersion: ">=9"}`}, "", v1alpha1.ReasonUnsupported, ">=9"},
+		{"a newer Kubernetes", []string{"Chart.yaml", `{apiVersion: v2, name: app, version: VERSION, kubeVersion: ">=9"}`}, "", v1alpha1.ReasonUnsupported,
+			">=9"},
 		{"a path outside the archive", []string{"../../outside", "x"}, "", invalid, "parent directory"},
 		{"an archive that is too large", []string{"x/1", noisy(), "x/2", noisy(), "x/3", noisy()}, "", invalid, "limit of 8 MiB"},
 	} {

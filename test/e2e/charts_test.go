@@ -36,7 +36,8 @@ func TestChartYieldsOrdinaryObjects(t *testing.T) {
   {clusters: {names: [other]}, values: {app: {size: 5}}}, {object: {name: settings}, patch: [{op: replace, path: data.patched, value: override}]}]`}
 	}
 	status := s.place(spec("1.0.0")...)
-	s.expect(settings, "data", `{"api":"true","found":"there","own":"file","patched":"override","release":"@-a/app/1","size":"1e+06","text":"$[[ 1 + ]]","where":"hub"}`)
+	s.expect(settings, "data", `{"api":"true","found":"there","own":"file","patched":"override",`+
+		`"release":"@-a/app/1","size":"1e+06","text":"$[[ 1 + ]]","where":"hub"}`)
 	if status.Summary.Healthy != 4 || len(status.Charts) != 1 || !strings.HasPrefix(status.Charts[0].Digest, "sha256:") {
 		t.Errorf("the status is %+v", status)
 	}
@@ -69,9 +70,11 @@ func TestChartCRDsAreUpgradedAndNeverDeleted(t *testing.T) {
 	const crd = "customresourcedefinitions.apiextensions.k8s.io gadgets.@.example.com"
 	chart := func(version string) harness.Chart {
 		return s.newChart(version, "crds/gadget.yaml", `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
-  metadata: {name: gadgets.@.example.com, labels: {version: `+version+`}}, spec: {group: "@.example.com", scope: Namespaced, names: {kind: Gadget, plural: gadgets},
+  metadata: {name: gadgets.@.example.com, labels: {version: `+version+`}},
+  spec: {group: "@.example.com", scope: Namespaced, names: {kind: Gadget, plural: gadgets},
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`,
-			"gadget.yaml", "{{ if .Capabilities.APIVersions.Has \"@.example.com/v1/Gadget\" }}\napiVersion: \"@.example.com/v1\"\nkind: Gadget\nmetadata:\n  name: g\n{{ end }}")
+			"gadget.yaml", "{{ if .Capabilities.APIVersions.Has \"@.example.com/v1/Gadget\" }}\n"+
+				"apiVersion: \"@.example.com/v1\"\nkind: Gadget\nmetadata:\n  name: g\n{{ end }}")
 	}
 	repository := s.serveCharts(chart("1.0.0"), chart("2.0.0"))
 	s.place(onHub, release(repository.OCI(), "1.0.0"), "policy: {onRemove: Delete}")
@@ -229,8 +232,10 @@ func TestChartImport(t *testing.T) {
 
 func TestChartValuesFromSecretsAreNeverShown(t *testing.T) {
 	s := shared(t, "a")
-	repository := s.serveCharts(s.newChart("1.0.0", "settings.yaml", yamlConfigMap("settings", "url: db://{{ .Values.word }}", "size: {{ .Values.size | quote }}")))
-	s.apply(in("a", secret("one", `stringData: {values.yaml: "word: SECRET"}`)) + "\n---\n" + in("a", secret("two", `stringData: {values.yaml: "word: other-SECRET"}`)))
+	repository := s.serveCharts(s.newChart("1.0.0", "settings.yaml",
+		yamlConfigMap("settings", "url: db://{{ .Values.word }}", "size: {{ .Values.size | quote }}")))
+	s.apply(in("a", secret("one", `stringData: {values.yaml: "word: SECRET"}`)) + "\n---\n" +
+		in("a", secret("two", `stringData: {values.yaml: "word: other-SECRET"}`)))
 	spec := func(from, size string, more ...string) []string {
 		return append(more, onHub, release(repository.URL, "1.0.0", `valuesFrom: [{kind: Secret, namespace: "@-a", name: `+from+`}], values: {size: `+size+"}"))
 	}
@@ -251,6 +256,8 @@ func TestChartAdoptsWhatNoHelmRecordNames(t *testing.T) {
 	s.create(in("a", secret("login", "stringData: {password: SECRET}")))
 	s.create(in("a", configMap("settings", "k: right")))
 	unchanged := []func(){s.keeps("data", login, settings), s.sameObjects(login, settings)}
+	s.declare(onHub, release(repository.URL, "1.0.0", "values: {k: wrong}"))
+	s.problems(v1alpha1.ReasonNotTakenOver, v1alpha1.ReasonNotTakenOver)
 	s.declare(onHub, release(repository.URL, "1.0.0", "values: {k: wrong}"), "policy: {takeover: IfNoDiff}")
 	s.expectDiffs(s.problem(v1alpha1.ReasonNotTakenOver), "data.k:wrong>right")
 	s.place(onHub, release(repository.URL, "1.0.0", "values: {k: right}"), "policy: {takeover: Always}")
@@ -260,6 +267,9 @@ func TestChartAdoptsWhatNoHelmRecordNames(t *testing.T) {
 	s.remove(thePlacement)
 	s.expectAbsent("configmaps @-a/new")
 	s.expectAbsent("jobs.batch @-a/wipe")
+
+	// What it released, it takes back with no takeover.
+	s.place(onHub, release(repository.URL, "1.0.0", "values: {k: right}"))
 	for _, check := range unchanged {
 		check()
 	}

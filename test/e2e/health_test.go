@@ -29,7 +29,8 @@ func TestReadyWaitsForHealthOnlyWhenAsked(t *testing.T) {
 	s.awaitMessage(thePlacement, "Deployment @-a/web")
 	s.makeHealthy("@-a/web")
 	s.tenure("status placement/@ --wait --healthy")
-	s.must(s.tryPatchPart("deployments.apps @-a/web", "status", `{status: {conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}]}}`))
+	s.must(s.tryPatchPart("deployments.apps @-a/web", "status",
+		`{status: {conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}]}}`))
 	s.contains(s.problem(v1alpha1.ReasonUnhealthy).Message, "deadline")
 	if status := s.place(web); isTrue(status, v1alpha1.ConditionHealthy) {
 		t.Errorf("the status is %+v", status)
@@ -39,7 +40,8 @@ func TestReadyWaitsForHealthOnlyWhenAsked(t *testing.T) {
 func TestHealthOfOtherKinds(t *testing.T) {
 	s := shared(t, "a")
 	policy := func(ready string) string {
-		return fmt.Sprintf(`policy: {readiness: Healthy, health: [{apiVersion: "@.example.com/v1", kind: Gadget, ready: %q, failed: "status.phase == 'Lost'"}]}`, ready)
+		return fmt.Sprintf(`policy: {readiness: Healthy,
+  health: [{apiVersion: "@.example.com/v1", kind: Gadget, ready: %q, failed: "status.phase == 'Lost'"}]}`, ready)
 	}
 	s.declare(onHub, objects(gadgets, gadget), policy("status.phase == 'Up'"))
 	s.awaitMessage(thePlacement, "Gadget @-a/g")

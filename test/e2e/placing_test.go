@@ -13,7 +13,7 @@ func TestPlacesIntoEverySelectedNamespaceWithOneRequestEach(t *testing.T) {
 	s := shared(t, "a", "b")
 	status := s.place(objects(configMap("settings",
 		`home: "$[[ target.namespace.name ]].$[[ target.cluster.name ]]", plain: "${HOME} $(V) {{ x }} $$[[ y ]]"`)))
-	if *status.Summary != (v1alpha1.Summary{Desired: 2, Synced: 2}) || len(status.Clusters) != 1 || status.Clusters[0].Name != "hub" {
+	if *status.Summary != (v1alpha1.Summary{Desired: 2, Synced: 2, Healthy: 2}) || len(status.Clusters) != 1 || status.Clusters[0].Name != "hub" {
 		t.Errorf("status: %+v", status)
 	}
 	s.expect("configmaps @-a/settings", "data", `{"home":"@-a.hub","plain":"${HOME} $(V) {{ x }} $[[ y ]]"}`)

@@ -213,7 +213,7 @@ func TestMaxRemovalsBlocksAllOfALargeRemovalUntilApproved(t *testing.T) {
 	s.tenure("approve placement/@")
 	s.awaitGone("configmaps @-b/c")
 	s.namespaces("b")
-	s.await(thePlacement, "status.summary", `{"desired":8,"problems":0,"synced":8}`)
+	s.await(thePlacement, "status.summary", `{"desired":8,"healthy":8,"problems":0,"synced":8}`)
 	s.patch("namespaces @-b", `{metadata: {labels: {test: null}}}`)
 	s.problems(blocked, blocked, blocked, blocked)
 	s.namespaces("b")

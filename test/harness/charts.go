@@ -163,7 +163,8 @@ func (r *Repository) Add(ctx context.Context, chart Chart) error {
 	if err != nil {
 		return err
 	}
-	artifact, err := mutate.AppendLayers(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), "application/vnd.cncf.helm.config.v1+json"),
+	artifact, err := mutate.AppendLayers(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1),
+		"application/vnd.cncf.helm.config.v1+json"),
 		static.NewLayer(archive, "application/vnd.cncf.helm.chart.content.v1.tar+gzip"))
 	if err != nil {
 		return err

@@ -26,7 +26,8 @@ func addOnValues(tag string) string {
 func runAddOn(n *node) {
 	archive := filepath.Join(n.dir, "add-on.tar")
 	n.must(image.Spec{
-		Binary: harness.Binary("metrics-server"), Programs: []string{"metrics-server"}, References: []string{addOnImage + ":good"}, Architecture: goruntime.GOARCH,
+		Binary: harness.Binary("metrics-server"), Programs: []string{"metrics-server"}, References: []string{addOnImage +
+			":good"}, Architecture: goruntime.GOARCH,
 	}.Write(archive))
 	n.run("ctr", "--namespace", "k8s.io", "images", "import", archive)
 	chart, err := harness.RealChart(n.Context(), "metrics-server")
@@ -96,6 +97,7 @@ func (n *node) register(member *harness.Cluster) {
 	file := filepath.Join(n.dir, member.Name+".kubeconfig")
 	n.must(clientcmd.WriteToFile(*config, file))
 	n.kubectl("create", "secret", "generic", member.Name, "-n", "tenure-system", "--from-file=kubeconfig="+file)
-	n.apply(fmt.Sprintf(`{apiVersion: tenure.dev/v1alpha1, kind: MemberCluster, metadata: {name: %s}, spec: {kubeconfigSecretRef: {name: %[1]s}}}`, member.Name))
+	n.apply(fmt.Sprintf(`{apiVersion: tenure.dev/v1alpha1, kind: MemberCluster, metadata: {name: %s}, spec: {kubeconfigSecretRef: {name: %[1]s}}}`,
+		member.Name))
 	n.kubectl("wait", "membercluster/"+member.Name, "--for=condition=Ready", "--timeout", patience.String())
 }

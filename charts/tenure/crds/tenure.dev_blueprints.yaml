@@ -193,7 +193,8 @@ spec:
                       - message: a ServiceAccount needs a namespace, and a User or
                           Group has none
                         rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
-                      - message: give a name, except for OwnServiceAccounts
+                      - fieldPath: .name
+                        message: give a name, except for OwnServiceAccounts
                         rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
                     maxItems: 32
                     type: array
@@ -404,7 +405,8 @@ spec:
                             - message: a ServiceAccount needs a namespace, and a User
                                 or Group has none
                               rule: (self.kind == 'ServiceAccount') == has(self.__namespace__)
-                            - message: give a name, except for OwnServiceAccounts
+                            - fieldPath: .name
+                              message: give a name, except for OwnServiceAccounts
                               rule: (self.kind == 'OwnServiceAccounts') != has(self.name)
                           maxItems: 32
                           type: array

@@ -59,8 +59,8 @@ func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Docume
 		return errors.New("the files hold none of Tenure's kinds; for plain objects, use kubectl diff")
 	}
 	if plain := len(documents) - len(own); plain > 0 {
-		r.note("Objects of other kinds are not planned, and the files have %d. Namespaces, "+
-			"named sources and a Bundle's chunks among them count as applied.", plain)
+		r.note("Objects of other kinds are not planned (the files have %d). Among them, namespaces, "+
+			"named sources, values and chunks count as applied.", plain)
 	}
 	r.chooseUsers(own)
 	chooseSuccessors[*v1alpha1.Placement](r, "Placement")

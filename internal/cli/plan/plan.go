@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenure/tenure/internal/controller/release"
-
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,6 +26,7 @@ import (
 	"github.com/tenure/tenure/internal/controller/kinds"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/peers"
+	"github.com/tenure/tenure/internal/controller/release"
 	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"

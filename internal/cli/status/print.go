@@ -40,7 +40,8 @@ func (all *Overview) Print(out *terminal.Printer) {
 			}
 			return []string{
 				o.Reference(), cmp.Or(o.Namespace, "-"), string(o.State), fmt.Sprint(summary.Synced, "/", summary.Desired),
-				fmt.Sprint(len(o.Status.Clusters)), fmt.Sprint(summary.Problems), fmt.Sprint(summary.Healthy, "/", summary.Desired), words.Cut(message, messageWidth),
+				fmt.Sprint(len(o.Status.Clusters)), fmt.Sprint(summary.Problems), fmt.Sprint(summary.Healthy, "/", summary.Desired), words.Cut(message,
+					messageWidth),
 			}
 		})
 	}

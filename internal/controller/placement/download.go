@@ -115,7 +115,8 @@ func (s *shelf) download(ctx context.Context, entry v1alpha1.Chart, store revisi
 	if entry.SecretRef != nil {
 		var err error
 		if login, err = store.Hub.Data(ctx, "Secret", v1alpha1.SystemNamespace, entry.SecretRef.Name); client.IsAbsent(err, entry.SecretRef.Name) {
-			return charts.Packed{}, model.Faultf(v1alpha1.ReasonSourceMissing, "secretRef: there is no Secret %s in %s", entry.SecretRef.Name, v1alpha1.SystemNamespace)
+			return charts.Packed{}, model.Faultf(v1alpha1.ReasonSourceMissing, "secretRef: there is no Secret %s in %s", entry.SecretRef.Name,
+				v1alpha1.SystemNamespace)
 		} else if err != nil {
 			return charts.Packed{}, model.Faultf(client.ReasonFor(err), "secretRef cannot be read: %v", err)
 		}

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tenure/tenure/internal/controller/release"
-
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
+	"github.com/tenure/tenure/internal/controller/release"
 	"github.com/tenure/tenure/internal/controller/staged"
 	"github.com/tenure/tenure/internal/controller/tenants"
 	"github.com/tenure/tenure/internal/engine"

@@ -91,7 +91,8 @@ func add(found *staged.Fetched, entry v1alpha1.Chart, fetched *download, files v
 		found.RetryAfter = min(cmp.Or(found.RetryAfter, lastRetry), max(after, time.Second))
 	}
 	problem := func(fault *model.Fault) {
-		message := fmt.Sprintf("The %s (release %s): %s What is placed stays.", &one, entry.Name, words.Sentence(words.Cut(fault.Message, v1alpha1.MaxMessageLength-400)))
+		message := fmt.Sprintf("The %s (release %s): %s What is placed stays.", &one, entry.Name,
+			words.Sentence(words.Cut(fault.Message, v1alpha1.MaxMessageLength-400)))
 		found.Problems = append(found.Problems, v1alpha1.Problem{Reason: fault.Reason, Message: message})
 	}
 	packed, fault, isDone := fetched.outcome()

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenure/tenure/internal/model/marks"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,6 +23,8 @@ import (
 )
 
 const maxListed = 5000
+
+var errClosed = errors.New("the Secrets in Tenure's own namespaces are closed to charts")
 
 type clusterFacts struct {
 	chart.Capabilities
@@ -101,19 +101,8 @@ func (t *turn) lookup(ctx context.Context) chart.Lookup {
 		case err != nil:
 			return nil, err
 		case isClosed(*object):
-			return nil, errors.New("the Secrets in Tenure's own namespaces are closed to charts")
+			return nil, errClosed
 		}
 		return object.Object, nil
 	}
-}
-
-// findsAny reports whether one of a release's objects exists and is not Tenure's. Those that outlive a release do not count.
-func (t *turn) findsAny(ctx context.Context, objects []chart.Object) (bool, error) {
-	for _, object := range those(objects, func(object chart.Object) bool { return !object.IsKept && !comesFirst(object) }) {
-		live, err := t.lookup(ctx)(object.APIVersion, object.Kind, object.Namespace, object.Name)
-		if err != nil || live != nil && marks.ProvenOwner(&unstructured.Unstructured{Object: live}) == "" {
-			return err == nil, err
-		}
-	}
-	return false, nil
 }

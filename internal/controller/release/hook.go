@@ -99,7 +99,8 @@ func (h *hookRunner) cannot(verb string, o *hookObject, err error) error {
 		cause = string(cmp.Or(apierrors.ReasonForError(err), "no answer"))
 	}
 	reason := v1alpha1.ReasonHookFailed
-	if _, answered := errors.AsType[*apierrors.StatusError](err); !answered && reasonFor(err) == v1alpha1.ReasonUnreachable && !errors.Is(err, clusterschema.ErrNotServed) {
+	if _, answered := errors.AsType[*apierrors.StatusError](err); !answered && reasonFor(err) == v1alpha1.ReasonUnreachable &&
+		!errors.Is(err, clusterschema.ErrNotServed) {
 		reason = v1alpha1.ReasonUnreachable
 	}
 	return model.Faultf(reason, "cannot %s the %s hook %s (%s): %s", verb, h.event, o.key, o.File, cause)
@@ -167,7 +168,8 @@ func (h *hookRunner) replace(ctx context.Context, o *hookObject) (err error) {
 	annotations := o.live.GetAnnotations()
 	isHelms := strings.Contains(h.release.HelmHooks, hookName(o.Kind, o.key.Name)) && annotations["helm.sh/hook"] != "" && annotations[hookAnnotation] == ""
 	if !strings.HasPrefix(annotations[hookAnnotation], h.maker()) && !isHelms || marks.ProvenOwner(o.live) != "" {
-		return model.Faultf(v1alpha1.ReasonHookFailed, "the %s hook %s (%s) exists, and this release did not make it. Delete it, or skip the hook with an override",
+		return model.Faultf(v1alpha1.ReasonHookFailed,
+			"the %s hook %s (%s) exists, and this release did not make it. Delete it, or skip the hook with an override",
 			h.event, o.key, o.File)
 	}
 	if !o.runs() && (builtin.HoldsData(o.key.GroupKind) || !slices.Contains(o.Deleted, chart.BeforeCreation)) {
@@ -177,7 +179,7 @@ func (h *hookRunner) replace(ctx context.Context, o *hookObject) (err error) {
 	// To end a migration half way would be worse than to wait for it.
 	if o.runs() && time.Since(o.live.GetCreationTimestamp().Time) < patience {
 		if finished, _ := ending(o); !finished && !health.OfPods(ctx, h.Connection.Typed.CoreV1(), o.live.Object).Failed {
-			return &waitError{what: fmt.Sprintf("an earlier run of the hook %s", o.key), again: time.Second}
+			return &waitError{what: fmt.Sprintf("an earlier run of the hook %s to end, for up to 5 minutes; delete it to go on", o.key), again: time.Second}
 		}
 	}
 	if err := h.delete(ctx, o); err != nil {

@@ -56,7 +56,8 @@ func (t *turn) claim(ctx context.Context, r *release, want *placement.Release) e
 		_, err := t.Hub.Metadata.Resource(v1alpha1.GroupVersion.WithResource("placements")).Get(ctx, r.Owner.Name, metav1.GetOptions{})
 		if !client.IsAbsent(err, r.Owner.Name) {
 			r.isCurrent = false
-			return cmp.Or[error](err, model.Faultf(v1alpha1.ReasonOwnedByAnother, "%s has a release of that name. To move it here, name that owner in spec.replaces", r.Owner))
+			return cmp.Or[error](err, model.Faultf(v1alpha1.ReasonOwnedByAnother,
+				"%s has a release of that name. To move it here, name that owner in spec.replaces", r.Owner))
 		}
 	}
 	change := func(s *state) {

@@ -132,7 +132,8 @@ func (w *worker) recordLabels() labels.Set {
 }
 
 func listRecords(ctx context.Context, hub *client.Connection, picked labels.Set) ([]corev1.Secret, error) {
-	list, err := hub.Typed.CoreV1().Secrets(v1alpha1.SystemNamespace).List(ctx, metav1.ListOptions{LabelSelector: picked.String(), FieldSelector: "type=" + recordType})
+	list, err := hub.Typed.CoreV1().Secrets(v1alpha1.SystemNamespace).List(ctx,
+		metav1.ListOptions{LabelSelector: picked.String(), FieldSelector: "type=" + recordType})
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +163,8 @@ func (w *worker) readAll(ctx context.Context) (map[types.NamespacedName]*release
 }
 
 func damaged(name string) error {
-	return model.Faultf(v1alpha1.ReasonInvalid, "the Secret %s/%s is damaged; restore it, or delete it to have the chart installed anew", v1alpha1.SystemNamespace, name)
+	return model.Faultf(v1alpha1.ReasonInvalid, "the Secret %s/%s is damaged; restore it, or delete it to have the chart installed anew",
+		v1alpha1.SystemNamespace, name)
 }
 
 // refresh reads the record and its results.

@@ -2,17 +2,20 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/marks"
 	"github.com/tenure/tenure/internal/render/chart"
 	"github.com/tenure/tenure/internal/render/placement"
 	"github.com/tenure/tenure/internal/source/charts"
@@ -85,11 +88,8 @@ func (t *turn) render(ctx context.Context, r *release, want *placement.Release) 
 	if err == nil && next != nil {
 		err = t.complete(next, request)
 	}
-	if err == nil && next != nil && request.TrustsLive && r.Placed.ID == "" {
-		err = within(ctx, func(ctx context.Context) (err error) {
-			next.findsObjects, err = t.findsAny(ctx, next.result.Objects)
-			return err
-		})
+	if err == nil && next != nil && r.Placed.ID == "" && next.helm == nil {
+		err = t.heedExisting(ctx, r, next, request)
 	}
 	if err == nil {
 		if placed := r.placed(); next != nil && placed != nil {
@@ -121,7 +121,7 @@ func (t *turn) prepare(ctx context.Context, r *release, want *placement.Release)
 	case isThere && r.Placed.ID != "" && !r.RetiresHelm:
 		// Until an adoption is done, a change is more likely a correction than an upgrade.
 		if r.IsAdopting {
-			request.KeepsGenerated, request.TrustsLive, request.Earlier = true, true, r.placed().Objects
+			request.KeepsGenerated, request.Earlier = true, r.placed().Objects
 		}
 		next.Revision, next.IsUpgrade, next.Before, next.After = r.Placed.Revision+1, true, chart.PreUpgrade, chart.PostUpgrade
 		if !r.IsInstalled {
@@ -138,9 +138,6 @@ func (t *turn) prepare(ctx context.Context, r *release, want *placement.Release)
 func (t *turn) prepareFirst(ctx context.Context, r *release, want *placement.Release, next *draft, request *chart.Request) error {
 	policy := t.policy(r)
 	next.Revision, next.Before, next.After = 1, chart.PreInstall, chart.PostInstall
-	request.TrustsLive = policy.Takeover != v1alpha1.TakeoverNever || policy.Mode != v1alpha1.ModeEnforce
-	// An owner that has been here before may have lost only its record.
-	request.KeepsGenerated = request.TrustsLive || t.IsPreview || len(t.order.Removal.Kinds) > 0
 	// The cluster may have been built again, from a backup.
 	if placed := r.placed(); placed != nil {
 		request.KeepsGenerated, request.Earlier = true, placed.Objects
@@ -154,7 +151,8 @@ func (t *turn) prepareFirst(ctx context.Context, r *release, want *placement.Rel
 	}
 	isUpgrade := !charts.SameVersion(helm.Chart.Metadata.Version, want.Chart.Version)
 	if isUpgrade && policy.Takeover == v1alpha1.TakeoverIfNoDiff && policy.Mode == v1alpha1.ModeEnforce {
-		return model.Faultf(v1alpha1.ReasonNotTakenOver, "Helm's release has the version %.60s. Adopt that one first, or set policy.takeover to Always to upgrade it",
+		return model.Faultf(v1alpha1.ReasonNotTakenOver,
+			"Helm's release has the version %.60s. Adopt that one first, or set policy.takeover to Always to upgrade it",
 			helm.Chart.Metadata.Version)
 	}
 	next.helm, request.KeepsGenerated, request.HelmManifest, request.IsSameRevision = helm, true, helm.Manifest, !isUpgrade
@@ -163,6 +161,34 @@ func (t *turn) prepareFirst(ctx context.Context, r *release, want *placement.Rel
 		next.Revision, next.IsUpgrade, next.Before, next.After = helm.Revision+1, true, chart.PreUpgrade, chart.PostUpgrade
 	}
 	return nil
+}
+
+// heedExisting renders again if objects of a release that is new to Tenure are there: put there by another tool,
+// released earlier, or left without a record. Whatever the policy is now, it may later let them be overwritten.
+func (t *turn) heedExisting(ctx context.Context, r *release, next *draft, request chart.Request) error {
+	objects := those(next.result.Objects, func(object chart.Object) bool { return !comesFirst(object) })
+	// These few requests find nearly all generated values.
+	if t.policy(r).Takeover == v1alpha1.TakeoverNever && t.writes(r) {
+		objects = those(objects, func(object chart.Object) bool { return object.Kind == "Secret" || object.Kind == "ConfigMap" })
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	exist := false
+	for _, object := range objects {
+		live, err := t.lookup(ctx)(object.APIVersion, object.Kind, object.Namespace, object.Name)
+		if err != nil && !errors.Is(err, errClosed) {
+			return fmt.Errorf("cannot tell whether %s exists: %w", object.Key(), err)
+		}
+		exist = exist || live != nil
+		if next.findsObjects = live != nil && !object.IsKept && marks.ProvenOwner(&unstructured.Unstructured{Object: live}) == ""; next.findsObjects {
+			break
+		}
+	}
+	if !exist || request.KeepsGenerated {
+		return nil
+	}
+	request.KeepsGenerated = true
+	return t.complete(next, request)
 }
 
 // complete gives a draft its result.

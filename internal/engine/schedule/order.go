@@ -27,7 +27,7 @@ func (o *owner) unmetDependency() string {
 	for _, dependency := range o.assigned.Order.After {
 		switch first := o.schedule.owner(dependency.Owner); {
 		case first == nil || !first.assigned.Places:
-			return fmt.Sprintf("%s, which is not placed on this cluster", dependency.Owner)
+			return fmt.Sprintf("%s, which does not exist or is not placed on this cluster", dependency.Owner)
 		case first.assigned.Generation < dependency.Generation, first.assigned.Order.Behind, !first.isInSync():
 			return fmt.Sprintf("%s, which is not in sync here", dependency.Owner)
 		case len(first.sick()) > 0:

@@ -151,7 +151,8 @@ func (c *Schedule) assign(assignment model.Assignment, program *model.Program) {
 		c.owners[id] = o
 		o.assign(next)
 	case o.assigned.digest == next.digest && o.pausedAt.IsZero() && o.releases().Edition == program.Releases.Edition:
-		isNews := o.assigned.Generation != next.Generation || o.postponed != nil || assignment.Record.Unheard || !reflect.DeepEqual(*o.releases(), program.Releases)
+		isNews := o.assigned.Generation != next.Generation || o.postponed != nil || assignment.Record.Unheard ||
+			!reflect.DeepEqual(*o.releases(), program.Releases)
 		if o.assigned, o.postponed = next, nil; isNews {
 			o.announce()
 		}

@@ -21,7 +21,9 @@ func explain(err error, hidden model.Hidden) *model.Fault {
 	text := err.Error()
 	redacted := hidden.Redact(text)
 	// A value such as "service" also occurs in a file's name.
-	if first := place.FindString(text); !strings.Contains(redacted, first) && !slices.ContainsFunc(hidden, func(value string) bool { return strings.Contains(value, first) }) {
+	first := place.FindString(text)
+	isValue := slices.ContainsFunc(hidden, func(value string) bool { return strings.Contains(value, first) })
+	if !isValue && !strings.Contains(redacted, first) {
 		redacted = first + ": " + redacted
 	}
 	return &model.Fault{Reason: v1alpha1.ReasonInvalid, Message: strings.Join(strings.Fields(redacted), " ")}

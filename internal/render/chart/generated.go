@@ -7,13 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/tenure/tenure/internal/model/marks"
-
 	"k8s.io/apimachinery/pkg/util/json"
-
-	"github.com/tenure/tenure/internal/model/builtin"
 )
 
 // keepGenerated gives each value that differs between two renders the one that the object had before.
@@ -22,6 +16,8 @@ func (r *renderer) keepGenerated(documents, again []*document) error {
 	if err != nil {
 		return errors.New("the manifest in Helm's record of the release cannot be read")
 	}
+	var generated [][3]map[string]any
+	lacksCertificate := false
 	for _, d := range documents {
 		twin := slices.IndexFunc(again, func(other *document) bool { return other.Key() == d.Key() })
 		if twin < 0 || d.Name == "" || reflect.DeepEqual(d.fields, again[twin].fields) {
@@ -31,12 +27,42 @@ func (r *renderer) keepGenerated(documents, again []*document) error {
 		if err != nil {
 			return err
 		}
-		if d.Key().GroupKind == builtin.Secret {
-			carrySecret(d.fields, again[twin].fields, earlier)
+		lacksCertificate = lacksCertificate || len(earlier) == 0 && d.hook == nil && slices.ContainsFunc(Texts(d.fields), isPEM)
+		generated = append(generated, [3]map[string]any{d.fields, again[twin].fields, earlier})
+	}
+	for _, three := range generated {
+		one, other, earlier := three[0], three[1], three[2]
+		// A certificate and the authority that signed it are in different objects, so all are kept or none.
+		if lacksCertificate {
+			dropPEM(earlier)
 		}
-		carry(d.fields, again[twin].fields, earlier)
+		if isSecret(one) {
+			carrySecret(one, other, earlier)
+		}
+		carry(one, other, earlier)
 	}
 	return nil
+}
+
+// isPEM also knows it in base64.
+func isPEM(text string) bool {
+	return strings.HasPrefix(text, "-----BEGIN") || strings.HasPrefix(text, "LS0tLS1CRUdJT")
+}
+
+func dropPEM(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for name, field := range value {
+			if text, _ := field.(string); isPEM(text) {
+				delete(value, name)
+			}
+			dropPEM(field)
+		}
+	case []any:
+		for _, item := range value {
+			dropPEM(item)
+		}
+	}
 }
 
 func (r *renderer) earlier(d *document, recorded []*document) (fields map[string]any, err error) {
@@ -48,11 +74,7 @@ func (r *renderer) earlier(d *document, recorded []*document) (fields map[string
 		err = json.Unmarshal([]byte(r.Earlier[i].Content.Value()), &fields)
 		return fields, err
 	}
-	fields, err = r.lookup(d.APIVersion, d.Kind, d.Namespace, d.Name)
-	if !r.TrustsLive && marks.ProvenOwner(&unstructured.Unstructured{Object: fields}) == "" {
-		return nil, err
-	}
-	return fields, err
+	return r.lookup(d.APIVersion, d.Kind, d.Namespace, d.Name)
 }
 
 // carrySecret works on the plain values, wherever they are written. It leaves nothing in them for carry to do.

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"path"
@@ -36,8 +37,6 @@ type Request struct {
 	// KeepsGenerated has what the chart makes up, such as passwords, taken from Earlier objects or else from live ones.
 	KeepsGenerated bool
 	Earlier        []Object
-	// TrustsLive also takes them from live objects that are not Tenure's.
-	TrustsLive bool
 	// IsSameRevision leaves out the objects whose names are made up, such as a Job that would run again.
 	IsSameRevision bool
 	// HelmManifest adds those in Helm's record of the release to Earlier.
@@ -127,7 +126,8 @@ func (r *renderer) documents(now func() time.Time) ([]*document, error) {
 	if err := validate(loaded, top["Values"].(common.Values), ""); err != nil {
 		return nil, err
 	}
-	files, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": r.lookup, "now": now}}.Render(loaded, top)
+	// The context is only for Helm's own lookup.
+	files, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": r.lookup, "now": now}}.RenderWithContext(context.Background(), loaded, top)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,8 @@ func (r *renderer) capabilities(loaded *helm.Chart, definitions []*document) (*c
 	if needed := loaded.Metadata.KubeVersion; needed != "" && !chartutil.IsCompatibleRange(needed, version.String()) {
 		return nil, model.Faultf(v1alpha1.ReasonUnsupported, "its Chart.yaml needs Kubernetes %s, and the cluster has %s", needed, r.Capabilities.Version)
 	}
-	capabilities := &common.Capabilities{KubeVersion: *version, APIVersions: slices.Clone(r.Capabilities.APIs), HelmVersion: common.DefaultCapabilities.HelmVersion}
+	capabilities := &common.Capabilities{KubeVersion: *version, APIVersions: slices.Clone(r.Capabilities.APIs),
+		HelmVersion: common.DefaultCapabilities.HelmVersion}
 	for _, d := range definitions {
 		capabilities.APIVersions = append(capabilities.APIVersions, d.definedAPIs()...)
 	}

@@ -17,7 +17,8 @@ func request(template string, more ...string) Request {
 	for i := 0; i < len(more); i += 2 {
 		files[more[i]] = more[i+1]
 	}
-	return Request{Archive: files.Archive(), Release: "r", Namespace: "n", Capabilities: Capabilities{Version: "v1.34.3-eks-1", Minor: "1.34", APIs: []string{"v1"}}}
+	return Request{Archive: files.Archive(), Release: "r", Namespace: "n",
+		Capabilities: Capabilities{Version: "v1.34.3-eks-1", Minor: "1.34", APIs: []string{"v1"}}}
 }
 
 func nothing(_, _, _, _ string) (map[string]any, error) { return nil, nil }
@@ -49,7 +50,8 @@ func TestRender(t *testing.T) {
 		"n/x":                  request(named(`x{{ getHostByName "localhost" }}`, "")),
 		"a.io/v1/Thing":        request(`{{ if .Capabilities.APIVersions.Has "a.io/v1/Thing" }}` + named("a", "") + "{{ end }}"),
 		"n/loose":              request(named("loose", ""), "values.schema.json", `{"properties": {"a": {"$ref": "https://example.com/a.json"}}}`),
-		"n/sub":                request("", "charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}", "charts/sub/templates/t.yaml", named("sub", "")),
+		"n/sub": request("", "charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}", "charts/sub/templates/t.yaml",
+			named("sub", "")),
 		"z[pre-install] [hook-failed], a[pre-install post-delete] [before-hook-creation]": request(hook("a", "helm.sh/hook: 'pre-install, post-delete'") +
 			hook("z", "helm.sh/hook: pre-install, helm.sh/hook-weight: '-1', helm.sh/hook-delete-policy: hook-failed") + hook("t", "helm.sh/hook: test")),
 	} {
@@ -116,7 +118,7 @@ func TestGeneratedValuesAreKept(t *testing.T) {
 func TestGeneratedValuesComeFromLiveObjects(t *testing.T) {
 	given := request(`{{ $ca := genCA "a" 1 }}
 {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password: {{ randAlpha 9 }}, fixed: new}, data: {crt: {{ b64enc $ca.Cert }} }}`)
-	given.KeepsGenerated, given.TrustsLive = true, true
+	given.KeepsGenerated = true
 	result, fault := Render(given, func(_, _, _, _ string) (map[string]any, error) {
 		return map[string]any{"data": map[string]any{"password": "b2xk", "fixed": "b2xk", "crt": "b2xk"}}, nil
 	})
@@ -127,8 +129,10 @@ func TestGeneratedValuesComeFromLiveObjects(t *testing.T) {
 }
 
 // Users' hubs hold results in this form. Add to the text; never change it.
-const storedResult = `{"objects":[{"file":"a/crds/c.yaml","apiVersion":"v1","kind":"ConfigMap","namespace":"n","name":"c","early":true,"kept":true,"content":{"a":1}}],` +
-	`"hooks":[{"file":"a/templates/h.yaml","apiVersion":"batch/v1","kind":"Job","namespace":"n","name":"h","content":{},"events":["pre-install"],"deleted":["hook-failed"]}],` +
+const storedResult = `{"objects":[{"file":"a/crds/c.yaml","apiVersion":"v1","kind":"ConfigMap","namespace":"n","name":"c",` +
+	`"early":true,"kept":true,"content":{"a":1}}],` +
+	`"hooks":[{"file":"a/templates/h.yaml","apiVersion":"batch/v1","kind":"Job","namespace":"n","name":"h",` +
+	`"content":{},"events":["pre-install"],"deleted":["hook-failed"]}],` +
 	`"kubernetes":"1.34","absent":["a.io/v1"],"hidden":["word"]}`
 
 func TestStoredResultStillOpens(t *testing.T) {
@@ -139,7 +143,8 @@ func TestStoredResultStillOpens(t *testing.T) {
 	if again, err := json.Marshal(result); err != nil || string(again) != storedResult {
 		t.Errorf("it was read as %s, %v", again, err)
 	}
-	fits := []bool{result.Fits(Capabilities{Minor: "1.34"}), result.Fits(Capabilities{Minor: "1.35"}), result.Fits(Capabilities{Minor: "1.34", APIs: []string{"a.io/v1"}})}
+	fits := []bool{result.Fits(Capabilities{Minor: "1.34"}), result.Fits(Capabilities{Minor: "1.35"}),
+		result.Fits(Capabilities{Minor: "1.34", APIs: []string{"a.io/v1"}})}
 	if !reflect.DeepEqual(fits, []bool{true, false, false}) {
 		t.Errorf("it fits %v", fits)
 	}
@@ -159,6 +164,31 @@ func TestValuesAreHiddenInEachForm(t *testing.T) {
 	for _, text := range []string{value, fmt.Sprintf("%q", value), string(inJSON), base64.StdEncoding.EncodeToString([]byte(value))} {
 		if !Texts([]any{value}).Occur(text) || !SecretTexts(map[string]any{"db": map[string]any{"adminPassword": value}}).Occur(text) {
 			t.Errorf("%s is shown", text)
+		}
+	}
+}
+
+func TestCertificatesAreKeptOnlyTogether(t *testing.T) {
+	given := request(`{{ $ca := genCA "a" 1 }}
+{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {password: {{ randAlpha 9 | b64enc }}, key: {{ b64enc $ca.Key }} }}
+` + named("trust", "data: {ca: {{ b64enc $ca.Cert }} }"))
+	first, fault := Render(given, nothing)
+	if fault != nil {
+		t.Fatal(fault)
+	}
+	data := func(result *Result) (secret struct {
+		Data struct{ Password, Key string }
+	}) {
+		if err := json.Unmarshal([]byte(result.Objects[0].Content.Value()), &secret); err != nil {
+			t.Fatal(err)
+		}
+		return secret
+	}
+	for count, keepsKey := range map[int]bool{1: false, 2: true} {
+		given.KeepsGenerated, given.Earlier = true, first.Objects[:count]
+		second, fault := Render(given, nothing)
+		if fault != nil || data(second).Data.Password != data(first).Data.Password || (data(second).Data.Key == data(first).Data.Key) != keepsKey {
+			t.Errorf("with %d earlier objects, the wrong values are kept (%v)", count, fault)
 		}
 	}
 }

@@ -16,7 +16,7 @@ const shortestGenerated = 10
 
 // hide notes the values of an object that is a Secret, since the chart may repeat them elsewhere.
 func (r *renderer) hide(object map[string]any, shortest int) {
-	if object["apiVersion"] != "v1" || object["kind"] != "Secret" {
+	if !isSecret(object) {
 		return
 	}
 	for _, value := range plainValues(object) {
@@ -24,6 +24,10 @@ func (r *renderer) hide(object map[string]any, shortest int) {
 			r.hidden.Insert(forms(value)...)
 		}
 	}
+}
+
+func isSecret(object map[string]any) bool {
+	return object["apiVersion"] == "v1" && object["kind"] == "Secret"
 }
 
 func plainValues(secret map[string]any) map[string]string {

@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	kjson "k8s.io/apimachinery/pkg/util/json"
-
 	"github.com/google/cel-go/cel"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tenure/tenure/internal/model/fieldpath"
 )

@@ -8,9 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tenure/tenure/internal/model/builtin"
-	"github.com/tenure/tenure/internal/render"
-
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -18,7 +15,9 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/render"
 	"github.com/tenure/tenure/internal/render/chart"
 	"github.com/tenure/tenure/internal/render/expr"
 )

@@ -1,15 +1,15 @@
 package placement
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/go-openapi/jsonpointer"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -56,6 +56,9 @@ func compileOverride(from *v1alpha1.Override, index int, all *expr.Library) (*ov
 	}
 	o.chartValues = map[string]expr.Node{}
 	for release, written := range byRelease {
+		if written != nil && !bytes.HasPrefix(written.Raw, []byte("{")) {
+			return nil, fmt.Errorf("%s.values.%s is not a map; put the values under the release's name", o.place, release)
+		}
 		if o.chartValues[release], err = compileValues(written, o.place+".values."+release, all); err != nil {
 			return nil, err
 		}

@@ -86,13 +86,21 @@ func (r *yieldRendering) Once() []model.Object {
 		yield := &r.yields[i]
 		for _, source := range yield.Objects {
 			for _, object := range r.yielded(yield, source) {
-				// Releases may share a CRD or a ClusterRole.
-				if object.Manifest != nil && digests[object.Key] == object.Manifest.Digest {
-					continue
-				} else if object.Manifest != nil {
+				switch earlier := digests[object.Key]; {
+				case object.Fault != nil:
+					redacted := *object.Fault
+					redacted.Message, object.Fault = yield.Hidden.Redact(redacted.Message), &redacted
+				case earlier == "":
 					digests[object.Key] = object.Manifest.Digest
-				} else if object.Fault != nil {
-					object.Fault = &model.Fault{Reason: object.Fault.Reason, Message: yield.Hidden.Redact(object.Fault.Message), NameUnknown: object.Fault.NameUnknown}
+				// Releases may share a CRD or a ClusterRole.
+				case earlier == object.Manifest.Digest:
+					continue
+				default:
+					first := &objects[slices.IndexFunc(objects, func(other model.Object) bool { return other.Key == object.Key })]
+					first.Manifest, first.Fault = nil, model.Faultf(v1alpha1.ReasonInvalid,
+						"The release %s (%s) yields it with other content than another release or template does. Give it a name of its own in each.",
+						yield.Release, source.File)
+					continue
 				}
 				object.PerNamespace, object.Hidden = yield.PerNamespace, yield.Hidden
 				objects = append(objects, object)

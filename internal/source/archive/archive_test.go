@@ -100,7 +100,8 @@ func importFromGit(t *testing.T, hash string, commitLength int) {
 		t.Errorf("the content differs, or the origin %+v has no commit", origin)
 	}
 	for source, cause := range map[string]string{dir + "?ref=v2": "remote ref v2", dir + "/gone?ref=v1": "the repository exists"} {
-		if _, err := Import(t.Context(), ImportOptions{Name: "a", Components: []string{"x=file://" + source}}); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := Import(t.Context(), ImportOptions{Name: "a", Components: []string{"x=file://" + source}}); err == nil ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: %v, want %q", source, err, cause)
 		}
 	}

@@ -156,7 +156,8 @@ func (p Packed) Unpack() (*Content, error) {
 	}
 	for _, objects := range content.Components {
 		for _, fields := range objects {
-			if object := (unstructured.Unstructured{Object: fields}); object.GroupVersionKind().Version == "" || object.GetKind() == "" || object.GetName() == "" {
+			if object := (unstructured.Unstructured{Object: fields}); object.GroupVersionKind().Version == "" || object.GetKind() == "" ||
+				object.GetName() == "" {
 				return nil, errors.New("the content holds something that lacks apiVersion, kind or a name")
 			}
 		}

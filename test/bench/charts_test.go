@@ -13,7 +13,7 @@ import (
 func BenchmarkCharts(b *testing.B) {
 	// Helm guards nothing, so None shows what the guard costs.
 	for _, protect := range []string{"Object", "None"} {
-		b.Run("protect="+protect, func(b *testing.B) { benchmarkCharts(b, protect) })
+		b.Run("protect"+protect, func(b *testing.B) { benchmarkCharts(b, protect) })
 	}
 }
 

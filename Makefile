@@ -109,11 +109,8 @@ test-ui: build
 real-charts:
 	cd / && go mod download sigs.k8s.io/metrics-server@$(METRICS_SERVER) sigs.k8s.io/kueue@v0.17.0 github.com/cert-manager/cert-manager@v1.21.3
 
-# With the sandbox's versions of the Kubernetes libraries, which are compiled already, this takes seconds and not minutes.
-bin/metrics-server: bin/tenure-sandbox
-	cp sandbox/go.mod $@.mod && cp sandbox/go.sum $@.sum
-	cd sandbox && go get -modfile ../$@.mod sigs.k8s.io/metrics-server/cmd/metrics-server@$(METRICS_SERVER)
-	cd sandbox && go build -modfile ../$@.mod -ldflags '$(SANDBOX_LDFLAGS)' -o ../$@ sigs.k8s.io/metrics-server/cmd/metrics-server
+bin/metrics-server:
+	GOBIN=$(CURDIR)/bin go install -ldflags '-s -w' sigs.k8s.io/metrics-server/cmd/metrics-server@$(METRICS_SERVER)
 
 test-charts: build real-charts $(HELM) bin/kubernetes-1.30.3/bin/kube-apiserver bin/kubernetes-1.34.3/bin/kube-apiserver
 	TENURE_ADD_ONS=yes go test -vet=off -count=1 -timeout 15m -run TestAddOns $(GO_TEST_FLAGS) ./test/e2e

@@ -77,7 +77,9 @@ func (o *owner) conclude(s *slot, result Outcome) {
 		return
 	}
 	wasDoubtful := o.doubts[s.key.Namespace].Has(s)
-	if o.doubts.set(s, result.NameRefused); wasDoubtful && !result.NameRefused {
+	// A later try that fails in another way says nothing of the name.
+	isDoubtful := result.NameRefused || wasDoubtful && result.Retry
+	if o.doubts.set(s, isDoubtful); wasDoubtful && !isDoubtful {
 		o.releaseHolds()
 	}
 	o.setSickness(s, result.Sickness)

@@ -142,8 +142,10 @@ func (o *owner) want(key model.Key, want *model.Object, rule *guard.Rule) {
 	default:
 		o.count(s, -1)
 		o.parked[s.waitsAs()].Delete(s)
-		if (s.want == nil) != (want == nil) || want != nil && s.state != Untried {
+		// A removal that was held is not due yet, so it waits for this round's objects too.
+		if (s.want == nil) != (want == nil) || want != nil && s.state != Untried || o.held.Has(s) {
 			s.round = o.round
+			o.held.Delete(s)
 		}
 	}
 	if !sameWant(s.want, want) {

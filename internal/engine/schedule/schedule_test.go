@@ -203,6 +203,34 @@ func TestWhatIsLookedAtAndInWhichOrder(t *testing.T) {
 	}
 }
 
+// The next manifest may have a name that the server refuses, which holds the removal again.
+func TestAHeldRemovalWaitsForWhatEndsItsHold(t *testing.T) {
+	r := newRig(t)
+	r.want("ConfigMap a/settings")
+	r.run()
+	r.want("ConfigMap a/?")
+	r.run()
+	r.want("ConfigMap a/Refused")
+	var meanwhile string
+	for !r.lanes.isIdle() {
+		task, _ := r.Next()
+		r.Do(t.Context(), task, func(w *Work) Outcome {
+			if w.Want == nil {
+				meanwhile += "remove " + w.Key.String()
+				return Outcome{State: Synced}
+			}
+			// The removal gets its look while this request is under way.
+			if removal := r.begin(Task{owner: w.task.owner, key: parseKey("ConfigMap a/settings")}); removal != nil {
+				meanwhile += "remove " + removal.Key.String()
+			}
+			return Outcome{State: Flagged, Problem: &v1alpha1.Problem{}, NameRefused: true}
+		})
+	}
+	if meanwhile != "" {
+		t.Errorf("it went on to %s", meanwhile)
+	}
+}
+
 func permitted(a model.Assignment, digest string) model.Assignment {
 	a.Record.Permitted = digest
 	return a

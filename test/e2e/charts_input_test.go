@@ -46,7 +46,7 @@ func TestBadChartsLoseNothing(t *testing.T) {
 		{"a template that reads the environment", []string{"bad.yaml", `{{ env "HOME" }}`}, "", invalid, `"env" not defined`},
 		{"a template that reads Tenure's Secrets", []string{"bad.yaml", `{{ range (lookup "v1" "Secret" "tenure-system" "").items }}{{ fail "found" }}{{ end }}
 {{ fail "none" }}`}, "", invalid, "none"},
-		{"a template that yields too much", []string{"bad.yaml", `{{ range until 100000 }}{{ repeat 100000 "x" }}{{ end }}`}, "", invalid, "too much"},
+		{"a template that yields too much", []string{"bad.yaml", `{{ repeat 400000000 "x" }}`}, "", invalid, "MiB"},
 		{"a newer Kubernetes", []string{"Chart.yaml", `{apiVersion: v2, name: app, version: VERSION, kubeVersion: ">=9"}`}, "", v1alpha1.ReasonUnsupported,
 			">=9"},
 		{"a path outside the archive", []string{"../../outside", "x"}, "", invalid, "parent directory"},

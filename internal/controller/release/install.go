@@ -27,27 +27,27 @@ func (t *turn) install(ctx context.Context, r *release, want *placement.Release)
 	if err := within(ctx, func(ctx context.Context) error { return t.claim(ctx, r, want) }); err != nil {
 		return err
 	}
-	// What is placed goes on, also when its successor cannot be rendered.
 	unrendered := t.render(ctx, r, want)
 	if !t.writes(r) {
 		t.foreseeInstall(r)
 		return unrendered
 	}
-	return cmp.Or(unrendered, within(ctx, func(ctx context.Context) error {
-		if unrendered != nil {
-			return t.makeNamespace(ctx, r)
-		}
-		if err := t.store(ctx, r, want); err != nil {
-			return err
-		}
-		if err := t.makeNamespace(ctx, r); err != nil {
-			return err
-		}
-		if err := t.promote(ctx, r); err != nil {
-			return err
-		}
-		return t.finish(ctx, r)
-	}))
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	// What is placed needs its namespace, also when its successor cannot be rendered.
+	if unrendered != nil {
+		return cmp.Or(unrendered, t.makeNamespace(ctx, r))
+	}
+	if err := t.store(ctx, r, want); err != nil {
+		return err
+	}
+	if err := t.makeNamespace(ctx, r); err != nil {
+		return err
+	}
+	if err := t.promote(ctx, r); err != nil {
+		return err
+	}
+	return t.finish(ctx, r)
 }
 
 // claim takes over the record of an owner that this one replaces, or that is gone.
@@ -155,7 +155,7 @@ func (t *turn) promote(ctx context.Context, r *release) error {
 	if next == nil {
 		return nil
 	}
-	if _, exists := t.site.Namespaces[r.name.Namespace]; len(t.unrecorded(kindsOf(next.Objects))) > 0 || !exists && t.lacksNamespace(r) {
+	if len(t.unrecorded(kindsOf(next.Objects))) > 0 || t.lacksNamespace(r) {
 		return &waitError{what: fmt.Sprintf("the release %s to begin", r.name)}
 	}
 	if hooks := t.hooksAt(r, next, r.Next.Before); len(hooks) > 0 {

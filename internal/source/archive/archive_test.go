@@ -29,7 +29,7 @@ func packRaw(t *testing.T, text []byte) Packed {
 	if _, err := writer.Write(text); errors.Join(err, writer.Close()) != nil {
 		t.Fatal(err)
 	}
-	return Packed{Digest: digestOf(text), Compressed: compressed.Bytes()}
+	return Packed{Digest: DigestOf(text), Compressed: compressed.Bytes()}
 }
 
 func TestStoredContentStillOpensAndKeepsItsDigest(t *testing.T) {
@@ -45,7 +45,7 @@ func TestStoredContentStillOpensAndKeepsItsDigest(t *testing.T) {
 
 func TestWrongContentIsRefused(t *testing.T) {
 	altered := packRaw(t, []byte(storedContent+" "))
-	altered.Digest = digestOf([]byte(storedContent))
+	altered.Digest = DigestOf([]byte(storedContent))
 	for want, packed := range map[string]Packed{
 		"does not match":   altered,
 		"limit of 64 MiB":  packRaw(t, make([]byte, manifests.MaxBytes+1)),

@@ -119,7 +119,8 @@ func (c *Content) Select(components []string) (objects []map[string]any, err err
 	return objects, nil
 }
 
-func digestOf(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
+// DigestOf is in the form that a spec pins.
+func DigestOf(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
 
 // Pack gives the same bytes for the same content.
 func (c *Content) Pack() (Packed, error) {
@@ -134,7 +135,7 @@ func (c *Content) Pack() (Packed, error) {
 	writer := gzip.NewWriter(&compressed)
 	_, err = writer.Write(encoded)
 	err = errors.Join(err, writer.Close())
-	return Packed{Digest: digestOf(encoded), Compressed: compressed.Bytes()}, err
+	return Packed{Digest: DigestOf(encoded), Compressed: compressed.Bytes()}, err
 }
 
 // Unpack parses nothing until the digest is known to be right.
@@ -147,7 +148,7 @@ func (p Packed) Unpack() (*Content, error) {
 	switch {
 	case len(encoded) > manifests.MaxBytes:
 		return nil, manifests.ErrTooLarge
-	case err != nil || digestOf(encoded) != p.Digest:
+	case err != nil || DigestOf(encoded) != p.Digest:
 		return nil, ErrMismatch
 	}
 	content := &Content{}

@@ -3,7 +3,6 @@ package charts
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -42,12 +41,9 @@ type Packed struct {
 	Archive []byte `json:"archive"`
 }
 
-// DigestOf is that of an archive.
-func DigestOf(archive []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(archive)) }
-
 // Meets reports whether it is what a digest pins. None pins anything.
 func (p Packed) Meets(digest string) bool {
-	return digest == "" || digest == p.Digest || digest == DigestOf(p.Archive)
+	return digest == "" || digest == p.Digest || digest == archive.DigestOf(p.Archive)
 }
 
 // Login is the data of the Secret that a chart's secretRef names.
@@ -77,7 +73,7 @@ func download(ctx context.Context, spec v1alpha1.Chart, login Login, hub *client
 	defer cancel()
 	if spec.Chunks != nil {
 		content, err := archive.ReadChunks(ctx, hub, spec.Chunks)
-		return Packed{DigestOf(content), content}, err
+		return Packed{archive.DigestOf(content), content}, err
 	}
 	connections, err := login.transport()
 	if err != nil {
@@ -138,7 +134,7 @@ func fromRepository(ctx context.Context, repository string, spec v1alpha1.Chart,
 		return pull(ctx, address.Host+address.Path, Login{corev1.DockerConfigJsonKey: login[corev1.DockerConfigJsonKey]}, connections)
 	}
 	content, err := get(ctx, web, address, "archive", chart.MaxArchiveBytes)
-	return Packed{DigestOf(content), content}, err
+	return Packed{archive.DigestOf(content), content}, err
 }
 
 func get(ctx context.Context, web *http.Client, address *url.URL, what string, limit int64) ([]byte, error) {

@@ -53,6 +53,7 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	defer sharedCluster.Stop()
+	sharedCluster.Echo(os.Stderr) // It says nothing more unless it dies.
 	sharedTenure, err = launch(context.Background(), sharedCluster.OperatorKubeconfig(), "--never-exempt", "User:gitops")
 	if err != nil {
 		return err

@@ -123,9 +123,9 @@ func declaredUnchanged() (variables []variable, condition cel.Expr) {
 		// Each yields what an entry has on each side: nothing, its value, or two items that share its name.
 		field = `e[1] in p[s] ? [p[s][e[1]]] : []`
 		item  = `[p[s + 2].indexOf(e[1])].map(i, i < 0 ? [] : i == p[s + 2].lastIndexOf(e[1]) ? [p[s][i]] : [p[s][i], p[s][p[s + 2].lastIndexOf(e[1])]])[0]`
-		found = `dyn(variables.declared[$1].map(e, [$2[int(e[0])]].map(p,
+		found = `dyn(dyn(variables).declared[$1].map(e, [$2[int(e[0])]].map(p,
   [dyn(e)] + [0, 1].map(s, size(p) < 2 ? dyn([]) : size(p) == 2 ? dyn(` + field + `) : dyn(` + item + `)))[0]))`
-		judged = `dyn(variables.found$1.map(f, f[1] == f[2] ? dyn([]) : size(f[0]) == 2 || size(f[1]) > 1 || size(f[2]) > 1 ? dyn([false]) :
+		judged = `dyn(dyn(variables).found$1.map(f, f[1] == f[2] ? dyn([]) : size(f[0]) == 2 || size(f[1]) > 1 || size(f[2]) > 1 ? dyn([false]) :
   dyn([[f[1], f[2]].map(v, size(v) == 0 || v[0] == null ? dyn([]) : v[0])].map(both, f[0][2] == "" ? dyn(both) :
     dyn(both + [f[0][2].split(",")].map(keys, both.map(list, dyn(list.map(x, keys.map(k, string(dyn(x[?k].orValue("")))).join(",")))))[0]))[0])))`
 		levels = `dyn(string($1).split(";").filter(l, l != "").map(l, l.split(" ").map(e, e.split(">"))))`
@@ -136,8 +136,8 @@ func declaredUnchanged() (variables []variable, condition cel.Expr) {
 		level := cel.Int(i)
 		variables = append(variables, variable{fmt.Sprint("found", i), cel.Code(found, level, parents)},
 			variable{fmt.Sprint("level", i), cel.Code(judged, level)})
-		parents = cel.Code("variables.level$1", level)
-		terms[i] = cel.Code("(size(variables.declared) <= $1 || $2.all(e, size(e) != 1))", level, parents)
+		parents = cel.Code("dyn(variables).level$1", level)
+		terms[i] = cel.Code("(size(dyn(variables).declared) <= $1 || $2.all(e, size(e) != 1))", level, parents)
 	}
 	return variables, cel.All(terms...)
 }

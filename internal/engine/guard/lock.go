@@ -46,7 +46,8 @@ func (s Settings) Lock(lock *v1alpha1.FieldLock, kind *shape.Kind) (Policy, erro
 	}
 	if c.scaleFrozen {
 		c.validations = append(c.validations, validation{
-			holds:   cel.Code("!variables.bound || !variables.scaling || dyn(object).?spec.?replicas.orValue(0) == dyn(oldObject).?spec.?replicas.orValue(0)"),
+			holds: cel.Code(`!dyn(variables).bound || !dyn(variables).scaling ||
+  dyn(object).?spec.?replicas.orValue(0) == dyn(oldObject).?spec.?replicas.orValue(0)`),
 			message: c.refusal() + kind.ReplicasPath + ".",
 		})
 	}
@@ -126,7 +127,7 @@ func (c *lockCompiler) refusal() string {
 // require takes an expression for what changed.
 func (c *lockCompiler) require(unchanged, what cel.Expr) {
 	c.validations = append(c.validations, validation{
-		holds:   cel.Code("!variables.bound || variables.scaling || $1", unchanged),
+		holds:   cel.Code("!dyn(variables).bound || dyn(variables).scaling || $1", unchanged),
 		explain: cel.Sum(cel.Text(c.refusal()), what, cel.Text(".")), message: c.refusal() + "this.",
 	})
 }

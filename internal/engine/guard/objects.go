@@ -60,11 +60,11 @@ func (s Settings) byLabel(rule *Rule) []Policy {
 		},
 	}
 	harmless := cel.Any(actsFor(oldObject), isPreview,
-		cel.Code("variables.unlocked || object != null && variables.marksUnchanged && variables.valuesUnchanged"))
+		cel.Code("dyn(variables).unlocked || object != null && dyn(variables).marksUnchanged && dyn(variables).valuesUnchanged"))
 	if rule.ReadsDeclared {
 		levels, unchanged := declaredUnchanged()
 		d.variables = slices.Concat(d.variables, levels, []variable{{"declaredUnchanged", unchanged}})
-		harmless = cel.Code("$1 && variables.declaredUnchanged", harmless)
+		harmless = cel.Code("$1 && dyn(variables).declaredUnchanged", harmless)
 	}
 	subject := "this " + rule.Kind.Kind
 	if !rule.Freeze.Frozen.Here() {
@@ -108,7 +108,7 @@ func (s Settings) byName(rule *Rule, members Members) []Policy {
 	d.requests.ResourceNames = sets.List(names)
 	var checks []check
 	for i, literal := range cel.Maps(owners) {
-		owner := cel.Code("variables.owner$1", cel.Int(i))
+		owner := cel.Code("dyn(variables).owner$1", cel.Int(i))
 		d.variables = append(d.variables, variable{
 			fmt.Sprint("owner", i), cel.Code(`$1[?(request.?namespace.orValue("") + "/" + request.name)].orValue("")`, literal),
 		})
@@ -129,11 +129,11 @@ func (r *Rule) denyAndWarn(d draft, checks []check) []Policy {
 	deny, warn := d, d
 	for _, c := range checks {
 		deny.validations = append(deny.validations, validation{
-			holds: cel.Code("variables.exempt || $1", c.harmless), explain: cel.Sum(c.managedBy, cel.Code(advice)),
+			holds: cel.Code("dyn(variables).exempt || $1", c.harmless), explain: cel.Sum(c.managedBy, cel.Code(advice)),
 			message: "this object is managed by Tenure.",
 		})
 		warn.validations = append(warn.validations, validation{
-			holds: cel.Code("!variables.exempt || $1 || $2", cmp.Or(c.quiet, cel.False), c.harmless), explain: cel.Sum(c.managedBy, cel.Code(warning)),
+			holds: cel.Code("!dyn(variables).exempt || $1 || $2", cmp.Or(c.quiet, cel.False), c.harmless), explain: cel.Sum(c.managedBy, cel.Code(warning)),
 			message: "this object is managed by Tenure, which will undo the change.",
 		})
 	}

@@ -155,3 +155,20 @@ func TestWhatAPolicyAdmits(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPolicyHasTheServerLookUpTheTypeOfAVariable(t *testing.T) {
+	tenants := []*v1alpha1.Tenant{{}}
+	lock := &v1alpha1.FieldLock{Spec: v1alpha1.FieldLockSpec{Immutable: []v1alpha1.Path{"spec.replicas"}}}
+	specs := []any{settings.TenantLabelling(tenants)}
+	for _, policy := range slices.Concat(
+		settings.Policies(ruleFor("{protect: Fields}", "{replicas: 1}"), Members{{Namespace: "a", Name: "web"}: "Placement/p"}),
+		[]Policy{settings.TenantNamespaces(tenants), settings.TenantBindings(tenants), must(settings.Lock(lock, deployment))},
+	) {
+		specs = append(specs, policy.spec)
+	}
+	for _, spec := range specs {
+		if text := string(must(json.Marshal(spec))); strings.Contains(text, "variables.") || !strings.Contains(text, "dyn(variables).") {
+			t.Errorf("it does not read its variables through dyn: %s", text)
+		}
+	}
+}

@@ -61,17 +61,18 @@ func (s Settings) TenantBindings(tenants []*v1alpha1.Tenant) Policy {
 		applies: []cel.Expr{s.notSystem()},
 		variables: append(ownershipTable(tenants).variables(), []variable{
 			{"added", cel.Code(`dyn(dyn(object).?subjects.orValue([]).filter(s, oldObject == null || !(s in dyn(oldObject).?subjects.orValue([]))))`)},
-			{"groups", cel.Code(`variables.added.filter(s, s.kind == "Group").map(s, string(s.name))`)},
-			{"users", cel.Code(`variables.added.filter(s, s.kind != "Group").map(s, s.kind == "User" ? string(s.name) :
+			{"groups", cel.Code(`dyn(variables).added.filter(s, s.kind == "Group").map(s, string(s.name))`)},
+			{"users", cel.Code(`dyn(variables).added.filter(s, s.kind != "Group").map(s, s.kind == "User" ? string(s.name) :
   "system:serviceaccount:" + string(s.?namespace.orValue(request.namespace)) + ":" + string(s.name))`)},
-			{"addsSelf", cel.Code(`request.userInfo.username in variables.users || request.userInfo.?groups.orValue([]).exists(g, g in variables.groups)`)},
+			{"addsSelf", cel.Code(`request.userInfo.username in dyn(variables).users ||
+  request.userInfo.?groups.orValue([]).exists(g, g in dyn(variables).groups)`)},
 			{"isOwner", isOwner},
 			// An owner can also ask through a ServiceAccount.
 			{"addsOwner", cel.Code(`$1.exists(s, $2 != "")`,
-				subjectKeys(cel.Code("variables.users"), cel.Code("variables.groups")), lookUp(cel.Code(`$1 + "/" + s`, tenantOf(itsNamespace))))},
+				subjectKeys(cel.Code("dyn(variables).users"), cel.Code("dyn(variables).groups")), lookUp(cel.Code(`$1 + "/" + s`, tenantOf(itsNamespace))))},
 		}...),
 		validations: []validation{{
-			holds: cel.Code("!variables.addsOwner && (!variables.addsSelf || !variables.isOwner) || $1", s.isExempt(nil)),
+			holds: cel.Code("!dyn(variables).addsOwner && (!dyn(variables).addsSelf || !dyn(variables).isOwner) || $1", s.isExempt(nil)),
 			message: "a tenant's owner cannot bind a role to themselves or to a group that they are in, nor have one bound. " +
 				"Their roles come from the Tenant's ownerRoles.",
 		}},
@@ -101,8 +102,8 @@ func (s Settings) TenantLabelling(tenants []*v1alpha1.Tenant) *admission.Mutatin
 	isProbe := isProbe(&labellingProbe, builtin.Namespace.Kind)
 	answer := cel.Code("Object{metadata: Object.metadata{annotations: {$1: $2 + $3}}}", cel.Text(model.QuestionAnnotation),
 		cel.Text(labellingProbe.Answer()), question)
-	ownsOne := cel.Code("size(variables.owned) > 0 && variables.owned.all(t, t == variables.owned[0] && t != $1)", cel.Text(several))
-	labelled := cel.Code("Object{metadata: Object.metadata{labels: {$1: string(variables.owned[0])}}}", cel.Text(v1alpha1.TenantLabel))
+	ownsOne := cel.Code("size(dyn(variables).owned) > 0 && dyn(variables).owned.all(t, t == dyn(variables).owned[0] && t != $1)", cel.Text(several))
+	labelled := cel.Code("Object{metadata: Object.metadata{labels: {$1: string(dyn(variables).owned[0])}}}", cel.Text(v1alpha1.TenantLabel))
 	owned := cel.Code(`dyn($1.map(s, $2).filter(t, t != ""))`, subjectKeys(cel.List(username), groups), lookUp(cel.Code("s")))
 	return &admission.MutatingAdmissionPolicySpec{
 		FailurePolicy: new(admission.Ignore), ReinvocationPolicy: admission.NeverReinvocationPolicy,

@@ -19,7 +19,7 @@ func (s Settings) TenantNamespaces(tenants []*v1alpha1.Tenant) Policy {
 	}.denying()
 }
 
-var creating, namespaceName, itsTenant = cel.Code("oldObject == null"), cel.Code("string(object.metadata.name)"), cel.Code("variables.tenant")
+var creating, namespaceName, itsTenant = cel.Code("oldObject == null"), cel.Code("string(object.metadata.name)"), cel.Code("dyn(variables).tenant")
 
 func (s Settings) namespaceFacts() []variable {
 	alwaysSet := cel.Texts([]string{v1alpha1.TenantLabel, "kubernetes.io/metadata.name"})
@@ -36,7 +36,8 @@ func (s Settings) namespaceFacts() []variable {
 			`.name(object.metadata.name).check("delete").allowed() &&
   ($1 == "" || $2)`, tenantOf(newObject), mayOnTenant(tenantOf(newObject), VerbOwn))},
 		// Others with rights over all namespaces are left alone. Rights in one namespace, which an owner can pass on, are not enough.
-		{"held", cel.Code(`!variables.exempt && ($1 ? variables.isOwner : ($2 != "" || $3 != "") && (variables.isOwner || !variables.managesAll))`,
+		{"held", cel.Code(`!dyn(variables).exempt && ($1 ? dyn(variables).isOwner :
+  ($2 != "" || $3 != "") && (dyn(variables).isOwner || !dyn(variables).managesAll))`,
 			creating, tenantOf(oldObject), tenantOf(newObject))},
 		{"tenant", tenantOf(newObject)},
 		{"rules", rulesOf(itsTenant)},
@@ -48,38 +49,40 @@ func (s Settings) namespaceFacts() []variable {
 func namespaceRules(tenants []*v1alpha1.Tenant) []validation {
 	name, tenant := namespaceName, itsTenant
 	always := func(condition, refusal cel.Expr) validation {
-		return validation{holds: cel.Code("!variables.held || ($1)", condition), explain: refusal, message: "a tenant's owner may not do this to a namespace."}
+		return validation{
+			holds: cel.Code("!dyn(variables).held || ($1)", condition), explain: refusal, message: "a tenant's owner may not do this to a namespace.",
+		}
 	}
 	onCreate := func(condition, refusal cel.Expr) validation {
-		return always(cel.Any(cel.Not(creating), condition, cel.Code("variables.watchesByName && variables.ownsInside")), refusal)
+		return always(cel.Any(cel.Not(creating), condition, cel.Code("dyn(variables).watchesByName && dyn(variables).ownsInside")), refusal)
 	}
 	return []validation{
 		onCreate(cel.Code(`$1 != ""`, tenant), cel.Code(`"say which tenant it is for, by running: tenure namespace create " + $1 + " --tenant TENANT"`, name)),
 		onCreate(mayOnTenant(tenant, VerbOwn), cel.Code(`"you are not an owner of the tenant " + $1 + "."`, tenant)),
-		onCreate(cel.Code("size(variables.rules) == 1"), cel.Code(`"the tenant " + $1 + " is not ready on this cluster; try again in a moment."`, tenant)),
+		onCreate(cel.Code("size(dyn(variables).rules) == 1"), cel.Code(`"the tenant " + $1 + " is not ready on this cluster; try again in a moment."`, tenant)),
 		onCreate(cel.Code(`!$1.startsWith("kube-") && !$1.startsWith("tenure-")`, name), cel.Text("names that start with kube- or tenure- are reserved.")),
 		onCreate(cel.Code("$1 != $2", name, cel.Text(openShiftNamespace)), cel.Text("this name is reserved.")),
-		onCreate(cel.Code("variables.rules.all(t, $1.startsWith(t.prefix[0]))", name),
-			cel.Code(`"the names of this tenant's namespaces start with " + string(variables.rules[0].prefix[0])`)),
-		onCreate(cel.Code("variables.rules.all(mine, !($1))", isReserved(tenants, name, tenant, cel.Code("mine"))),
+		onCreate(cel.Code("dyn(variables).rules.all(t, $1.startsWith(t.prefix[0]))", name),
+			cel.Code(`"the names of this tenant's namespaces start with " + string(dyn(variables).rules[0].prefix[0])`)),
+		onCreate(cel.Code("dyn(variables).rules.all(mine, !($1))", isReserved(tenants, name, tenant, cel.Code("mine"))),
 			cel.Text("this name is reserved for another tenant.")),
-		onCreate(mayOnTenant(tenant, VerbGrow), cel.Code(`"the tenant " + $1 + " " + string(variables.rules[0].closed[0])`, tenant)),
-		always(cel.Code("size(variables.labels) == 0"),
-			cel.Code(`"the tenant's allowedNamespaceLabels do not let you set the label " + string(variables.labels[0]) + "."`)),
-		always(cel.Code("size(variables.annotations) == 0"),
-			cel.Code(`"the tenant's allowedNamespaceLabels do not let you set the annotation " + string(variables.annotations[0]) + "."`)),
+		onCreate(mayOnTenant(tenant, VerbGrow), cel.Code(`"the tenant " + $1 + " " + string(dyn(variables).rules[0].closed[0])`, tenant)),
+		always(cel.Code("size(dyn(variables).labels) == 0"),
+			cel.Code(`"the tenant's allowedNamespaceLabels do not let you set the label " + string(dyn(variables).labels[0]) + "."`)),
+		always(cel.Code("size(dyn(variables).annotations) == 0"),
+			cel.Code(`"the tenant's allowedNamespaceLabels do not let you set the annotation " + string(dyn(variables).annotations[0]) + "."`)),
 		always(cel.Code("$1 ? !has(object.metadata.ownerReferences) : object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences", creating),
 			cel.Text("a tenant's namespace cannot be given owner references.")),
 	}
 }
 
 // isHelmsLabel is true for the label in which helm --create-namespace repeats the namespace's own name.
-const isHelmsLabel = `k == "name" && m[1][?k].orValue("") == object.metadata.name && !variables.rules.exists(t, k in t.fixed)`
+const isHelmsLabel = `k == "name" && m[1][?k].orValue("") == object.metadata.name && !dyn(variables).rules.exists(t, k in t.fixed)`
 
 // forbiddenKeys lists the changed labels or annotations that an owner may not set.
 func forbiddenKeys(group, alwaysAllowed cel.Expr) cel.Expr {
 	return cel.Code(`[[oldObject == null ? dyn({}) : dyn(oldObject.metadata.?$1.orValue({})), dyn(object.metadata.?$1.orValue({}))]].map(m,
-  (m[0].map(k, k) + m[1].filter(k, !(k in m[0]))).filter(k, m[0][?k] != m[1][?k] && !($2) && !variables.rules.exists(t,
+  (m[0].map(k, k) + m[1].filter(k, !(k in m[0]))).filter(k, m[0][?k] != m[1][?k] && !($2) && !dyn(variables).rules.exists(t,
     !k.startsWith("tenure.dev/") && !k.startsWith("pod-security.kubernetes.io/") && !(k in t.fixed) &&
     t.allowed.exists(a, a == k || a.endsWith("*") && k.startsWith(a.substring(0, size(a) - 1))))).map(k, string(k)))[0]`, group, alwaysAllowed)
 }

@@ -36,14 +36,14 @@ func (t table) claim(key, tenant string) {
 func (t table) variables() (variables []variable) {
 	var parts []cel.Expr
 	for i, literal := range cel.Maps(t) {
-		variables, parts = append(variables, variable{fmt.Sprint("table", i), literal}), append(parts, cel.Code("dyn(variables.table$1)", cel.Int(i)))
+		variables, parts = append(variables, variable{fmt.Sprint("table", i), literal}), append(parts, cel.Code("dyn(dyn(variables).table$1)", cel.Int(i)))
 	}
 	return append(variables, variable{"table", dyn(cel.List(parts...))})
 }
 
 // lookUp yields the value of a key, or an empty text.
 func lookUp(key cel.Expr) cel.Expr {
-	return cel.Code(`variables.table.map(part, string(part[?($1)].orValue(""))).join("")`, key)
+	return cel.Code(`dyn(variables).table.map(part, string(part[?($1)].orValue(""))).join("")`, key)
 }
 
 func lookUpUnder(start string, key cel.Expr) cel.Expr { return lookUp(cel.Sum(cel.Text(start), key)) }

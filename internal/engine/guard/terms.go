@@ -25,7 +25,8 @@ func annotation(object cel.Expr, key string) cel.Expr {
 	return metadataValue(object, annotationsField, key)
 }
 
-// variable is one of a policy's.
+// variable is one of a policy's. Read it as dyn(variables).name. Servers up to 1.35 keep the types of all policies'
+// variables in one map with no lock, and crash if a request looks one up while another policy is being compiled.
 type variable struct {
 	name  string
 	value cel.Expr

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ const (
 	supervisorVariable = "TENURE_SANDBOX_SUPERVISOR"
 	orphanCheck        = 200 * time.Millisecond
 	logLinesShown      = 5
+	crashLinesShown    = 12
 )
 
 // Run runs a command until ctx ends, appending its output to logFile. Any earlier exit is an error.
@@ -39,13 +41,21 @@ func Run(ctx context.Context, logFile string, command []string) error {
 	return fmt.Errorf("%w; %s ends with:\n%s", err, logFile, tail(logFile))
 }
 
+// tail starts at a Go program's last words, if it crashed: after them come the stacks of all its goroutines.
 func tail(file string) string {
 	content, err := os.ReadFile(file)
 	if err != nil {
 		return err.Error()
 	}
 	lines := strings.Split(strings.TrimSpace(string(content)), "\n")
+	if crash := slices.IndexFunc(lines, isCrash); crash >= 0 {
+		return strings.Join(lines[crash:min(len(lines), crash+crashLinesShown)], "\n")
+	}
 	return strings.Join(lines[max(0, len(lines)-logLinesShown):], "\n")
+}
+
+func isCrash(line string) bool {
+	return strings.HasPrefix(line, "fatal error: ") || strings.HasPrefix(line, "panic: ")
 }
 
 // UntilOrphaned returns a context that ends when this process's parent does.

@@ -138,6 +138,7 @@ bin/controller-gen:
 
 generate: bin/controller-gen $(HELM)
 	bin/controller-gen object crd paths=./api/... output:crd:dir=internal/operator/install/crds
+	go run ./hack/crds internal/operator/install/crds/*.yaml
 	rm -rf charts/tenure/crds && cp -R internal/operator/install/crds charts/tenure/crds
 	$(call plain-manifest,localhost/tenure) >deploy/tenure.yaml
 	go run ./hack/reference >docs/api.md

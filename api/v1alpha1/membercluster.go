@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // The types of a MemberCluster's conditions, besides Ready.
 const (
@@ -22,6 +25,8 @@ const (
 // +kubebuilder:printcolumn:name=Guard,type=string,JSONPath=`.status.conditions[?(@.type=="GuardInForce")].reason`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name=Nodes,type=integer,priority=1,JSONPath=`.status.properties.nodes`
+// +kubebuilder:printcolumn:name=Unschedulable,type=boolean,priority=1,JSONPath=`.spec.unschedulable`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name != 'hub'",message="the name hub is taken by the cluster that Tenure runs against"
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63 && !self.metadata.name.contains('.')",message="a member's name has at most 63 characters and no dots"
 type MemberCluster struct {
@@ -42,10 +47,17 @@ type MemberClusterList struct {
 	Items           []MemberCluster `json:"items"`
 }
 
-// MemberClusterSpec says how to reach a member.
+// MemberClusterSpec says how to reach a member, and whether it may be picked.
+// +kubebuilder:validation:XValidation:rule="!has(self.drained) || !self.drained || has(self.unschedulable) && self.unschedulable",message="a drained member is unschedulable; tenure uncordon clears both"
 type MemberClusterSpec struct {
 	// kubeconfigSecretRef names a kubeconfig on the hub. It is read again whenever it changes.
 	KubeconfigSecretRef SecretKey `json:"kubeconfigSecretRef"`
+	// unschedulable keeps new picks away. Those that it has stay.
+	// +optional
+	Unschedulable bool `json:"unschedulable,omitempty"`
+	// drained also moves the picks that it has to other members. tenure drain sets both.
+	// +optional
+	Drained bool `json:"drained,omitempty"`
 }
 
 // SecretKey names one value of a Secret.
@@ -86,4 +98,17 @@ type MemberClusterStatus struct {
 	// +optional
 	// +listType=set
 	AdmissionPolicyAPIs []string `json:"admissionPolicyAPIs,omitempty"`
+	// properties are what a pick can require.
+	// +optional
+	Properties *ClusterProperties `json:"properties,omitempty"`
+}
+
+// ClusterProperties add up the nodes that are Ready and not cordoned.
+type ClusterProperties struct {
+	// nodes is how many there are.
+	Nodes int64 `json:"nodes"`
+	// cpu is their allocatable CPU.
+	CPU resource.Quantity `json:"cpu"`
+	// memory is their allocatable memory.
+	Memory resource.Quantity `json:"memory"`
 }

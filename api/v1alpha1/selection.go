@@ -18,6 +18,9 @@ type Selection struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=5000
 	Names []DNSLabel `json:"names,omitzero"`
+	// pick chooses some of the selected clusters. Only the targets.clusters of a Placement or a Bundle has it.
+	// +optional
+	Pick *Pick `json:"pick,omitempty"`
 }
 
 // LabelSelector is Kubernetes' label selector, with its rules in the schema.

@@ -34,6 +34,8 @@ const (
 	ReasonUnhealthy          Reason = "Unhealthy"
 	ReasonHookFailed         Reason = "HookFailed"
 	ReasonDependencyNotReady Reason = "DependencyNotReady"
+	ReasonUnschedulable      Reason = "Unschedulable"
+	ReasonRolloutFailed      Reason = "RolloutFailed"
 )
 
 // Limits that keep a status small.
@@ -89,6 +91,9 @@ type OwnerStatus struct {
 	// +optional
 	// +listType=atomic
 	Charts []ChartStatus `json:"charts,omitempty"`
+
+	Course `json:",inline"`
+	Annals `json:",inline"`
 }
 
 // Summary counts objects.

@@ -43,6 +43,10 @@ func newApproveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			user, err := whoAmI(cmd.Context(), hub)
+			if err != nil {
+				return err
+			}
 			return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 				subject := kind.New().(owner.Object)
 				if err := stored.Get(cmd.Context(), hub, kind.Plural, ctrlclient.ObjectKey{Namespace: namespace, Name: name}, subject); err != nil {
@@ -55,7 +59,9 @@ func newApproveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 				// A retry must not approve something newer than what was first seen.
 				id = approval.ID
 				before := subject.DeepCopyObject().(owner.Object)
-				subject.SetAnnotations(labels.Merge(subject.GetAnnotations(), labels.Set{v1alpha1.ApprovedAnnotation: approval.ID}))
+				subject.SetAnnotations(labels.Merge(subject.GetAnnotations(), labels.Set{
+					v1alpha1.ApprovedAnnotation: approval.ID, v1alpha1.ApproverAnnotation: approval.ID + " " + user.Username,
+				}))
 				if _, err := stored.Patch(cmd.Context(), hub, kind.Plural, before, subject); err != nil {
 					return err
 				}

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	authentication "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/go-logr/logr"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
@@ -75,4 +78,12 @@ func hubClient(connection *client.Connection) (ctrlclient.WithWatch, error) {
 	}
 	controllerlog.SetLogger(logr.Discard())
 	return ctrlclient.NewWithWatch(connection.Config, ctrlclient.Options{Scheme: scheme, FieldOwner: "tenure-cli"})
+}
+
+func whoAmI(ctx context.Context, cluster *client.Connection) (authentication.UserInfo, error) {
+	review, err := cluster.Typed.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authentication.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil {
+		return authentication.UserInfo{}, err
+	}
+	return review.Status.UserInfo, nil
 }

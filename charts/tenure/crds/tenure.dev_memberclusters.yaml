@@ -39,6 +39,14 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.properties.nodes
+      name: Nodes
+      priority: 1
+      type: integer
+    - jsonPath: .spec.unschedulable
+      name: Unschedulable
+      priority: 1
+      type: boolean
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -63,8 +71,13 @@ spec:
           metadata:
             type: object
           spec:
-            description: MemberClusterSpec says how to reach a member.
+            description: MemberClusterSpec says how to reach a member, and whether
+              it may be picked.
             properties:
+              drained:
+                description: drained also moves the picks that it has to other members.
+                  tenure drain sets both.
+                type: boolean
               kubeconfigSecretRef:
                 description: kubeconfigSecretRef names a kubeconfig on the hub. It
                   is read again whenever it changes.
@@ -89,9 +102,17 @@ spec:
                 required:
                 - name
                 type: object
+              unschedulable:
+                description: unschedulable keeps new picks away. Those that it has
+                  stay.
+                type: boolean
             required:
             - kubeconfigSecretRef
             type: object
+            x-kubernetes-validations:
+            - message: a drained member is unschedulable; tenure uncordon clears both
+              rule: '!has(self.drained) || !self.drained || has(self.unschedulable)
+                && self.unschedulable'
           status:
             default:
               observedGeneration: 0
@@ -176,6 +197,32 @@ spec:
                   describes; 0 until Tenure has seen one.
                 format: int64
                 type: integer
+              properties:
+                description: properties are what a pick can require.
+                properties:
+                  cpu:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: cpu is their allocatable CPU.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: memory is their allocatable memory.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  nodes:
+                    description: nodes is how many there are.
+                    format: int64
+                    type: integer
+                required:
+                - cpu
+                - memory
+                - nodes
+                type: object
             type: object
         required:
         - spec

@@ -1018,6 +1018,21 @@ spec:
                 description: rollout sends each change to the clusters in stages.
                   Unset, it goes everywhere at once.
                 properties:
+                  historyLimit:
+                    description: historyLimit is how many finished revisions are kept
+                      for tenure rollback. Unset is 10.
+                    format: int32
+                    maximum: 50
+                    minimum: 0
+                    type: integer
+                  onFailure:
+                    description: |-
+                      onFailure is Hold, which leaves a failed stage as it is, or Rollback, which puts the last finished revision back.
+                      Setting either gives each stage that has no deadline one of 10 minutes. Unset holds.
+                    enum:
+                    - Hold
+                    - Rollback
+                    type: string
                   stages:
                     description: |-
                       stages go in order. A cluster is in the first that matches it; the rest go last.
@@ -1105,10 +1120,33 @@ spec:
                           - message: 'give selector or names; selector: {} matches
                               everything'
                             rule: has(self.selector) || has(self.names)
+                        deadline:
+                          description: |-
+                            deadline is how long its clusters may take to be in sync and healthy, from when the last of them got the change.
+                            After that the stage has failed.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write a duration such as 30s, 10m or 1h30m
+                            rule: self.matches('^([1-9][0-9]{0,4}(s|m|h))([0-9]{1,5}(s|m)){0,2}$')
                         manual:
                           description: manual makes each change wait for tenure approve
                             before it enters this stage.
                           type: boolean
+                        maxUnavailable:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            maxUnavailable is how many of its clusters may have a change and not yet be healthy: a number, or a
+                            percentage, which is rounded down to no less than 1. Unset is all.
+                          maxLength: 4
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: write a number from 1, or a percentage from 1%
+                              to 100%
+                            rule: 'type(self) == int ? self >= 1 && self <= 100000
+                              : self.matches(''^(100|[1-9][0-9]?)%$'')'
                         name:
                           description: name identifies the stage in status.
                           maxLength: 63
@@ -1156,6 +1194,116 @@ spec:
                         maxItems: 5000
                         type: array
                         x-kubernetes-list-type: atomic
+                      pick:
+                        description: pick chooses some of the selected clusters. Only
+                          the targets.clusters of a Placement or a Bundle has it.
+                        properties:
+                          count:
+                            description: count is how many clusters to choose.
+                            format: int32
+                            maximum: 1000
+                            minimum: 1
+                            type: integer
+                          prefer:
+                            description: prefer ranks the clusters that spread equally
+                              well, by the sum of the weights that match.
+                            items:
+                              description: Preference adds a weight to the clusters
+                                that it matches.
+                              properties:
+                                selector:
+                                  description: selector matches the labels of clusters.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions must all hold.
+                                      items:
+                                        description: LabelRequirement relates a label
+                                          to values.
+                                        properties:
+                                          key:
+                                            description: key is the label's key.
+                                            maxLength: 317
+                                            pattern: ^([a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                                            type: string
+                                          operator:
+                                            description: operator is In, NotIn, Exists
+                                              or DoesNotExist.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            type: string
+                                          values:
+                                            description: values are for In and NotIn.
+                                            items:
+                                              description: LabelValue is the value
+                                                of a label.
+                                              maxLength: 63
+                                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                              type: string
+                                            maxItems: 256
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                        x-kubernetes-validations:
+                                        - message: In and NotIn need values; Exists
+                                            and DoesNotExist take none
+                                          rule: (self.operator in ['In', 'NotIn'])
+                                            == (has(self.values) && size(self.values)
+                                            > 0)
+                                      maxItems: 32
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        description: LabelValue is the value of a
+                                          label.
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      description: matchLabels must all be present
+                                        with these values.
+                                      maxProperties: 32
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                weight:
+                                  description: weight is negative to avoid them.
+                                  format: int32
+                                  maximum: 1000
+                                  minimum: -1000
+                                  type: integer
+                              required:
+                              - selector
+                              - weight
+                              type: object
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          require:
+                            description: require is a condition in CEL that a cluster
+                              must meet to be chosen, such as cluster.properties.nodes
+                              >= 3.
+                            maxLength: 2000
+                            type: string
+                          spreadBy:
+                            description: |-
+                              spreadBy are label keys. The choice is as even over the values of the first as the candidates allow,
+                              then over those of the second within each, and so on. A cluster that lacks one comes last.
+                            items:
+                              maxLength: 317
+                              pattern: ^([a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                              type: string
+                            maxItems: 4
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - count
+                        type: object
                       selector:
                         description: selector matches labels. Empty matches everything;
                           unset matches nothing.
@@ -1516,6 +1664,44 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              history:
+                description: history has the finished revisions, oldest first.
+                items:
+                  description: FinishedRevision is one that has reached every cluster.
+                  properties:
+                    approvedBy:
+                      description: 'approvedBy has "STAGE: USER" for each manual stage.'
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    changes:
+                      description: changes are the first 10 differences from the entry
+                        before. They name fields, and give no values.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    finishedAt:
+                      description: finishedAt is when it passed its last stage, or
+                        with no stages when it went out.
+                      format: date-time
+                      type: string
+                    number:
+                      description: number is what tenure rollback --to takes.
+                      format: int64
+                      type: integer
+                    revision:
+                      description: revision identifies the spec together with its
+                        sources.
+                      type: string
+                  required:
+                  - finishedAt
+                  - number
+                  - revision
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               inventory:
                 description: inventory says where to look for this owner's objects.
                   It is recorded before the first write.
@@ -1546,11 +1732,54 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              leaving:
+                description: leaving are no longer picked, and keep their objects
+                  until enough picked clusters are healthy.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: observedGeneration is the generation that this status
                   describes; 0 until Tenure has seen one.
                 format: int64
                 type: integer
+              pickReasons:
+                description: pickReasons say why each cluster was or was not picked.
+                items:
+                  description: PickReason says why some clusters were or were not
+                    picked.
+                  properties:
+                    clusters:
+                      description: clusters are their names.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    picked:
+                      description: picked is true for clusters in status.picked.
+                      type: boolean
+                    reason:
+                      description: reason is the same for all of them.
+                      type: string
+                  required:
+                  - clusters
+                  - picked
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              pickRules:
+                description: pickRules is a hash of the spreadBy, require and prefer
+                  that they were chosen by.
+                type: string
+              picked:
+                description: picked are the clusters that targets.clusters.pick has
+                  chosen.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               problems:
                 description: problems are the first 100, in a stable order.
                 items:
@@ -1627,6 +1856,43 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: set
+              revision:
+                description: revision identifies the spec together with its sources.
+                type: string
+              rollback:
+                description: rollback is present while an earlier revision stands
+                  in for the spec.
+                properties:
+                  by:
+                    description: by is who asked for it.
+                    type: string
+                  cause:
+                    description: 'cause is set if a stage failed under onFailure:
+                      Rollback.'
+                    type: string
+                  from:
+                    description: from is the revision that it stands in for.
+                    type: string
+                  generation:
+                    description: generation is the owner's when it began.
+                    format: int64
+                    type: integer
+                  number:
+                    description: number is that of the revision in status.history,
+                      if it is there.
+                    format: int64
+                    type: integer
+                  revision:
+                    description: revision is the one that was put back.
+                    type: string
+                required:
+                - generation
+                - revision
+                type: object
+              rollbackRequest:
+                description: rollbackRequest is the ID of the last request of tenure
+                  rollback that was seen.
+                type: string
               rollout:
                 description: rollout is present if the owner has stages.
                 properties:
@@ -1648,6 +1914,10 @@ spec:
                     items:
                       description: StageStatus is the state of one stage.
                       properties:
+                        approvedBy:
+                          description: approvedBy is who let the revision into a manual
+                            stage.
+                          type: string
                         clusters:
                           description: clusters is how many targeted clusters it has.
                           format: int32
@@ -1656,11 +1926,38 @@ spec:
                           description: healthySince is when the soak began.
                           format: date-time
                           type: string
+                        held:
+                          description: held are the clusters that maxUnavailable keeps
+                            to an earlier revision.
+                          items:
+                            description: HeldClusters wait for their turn within a
+                              stage.
+                            properties:
+                              clusters:
+                                description: clusters are their names.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              revision:
+                                description: revision is what they are kept to. It
+                                  is absent if they have none yet.
+                                type: string
+                            required:
+                            - clusters
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
                         message:
                           description: message says what the stage waits for.
                           type: string
                         name:
                           description: name is the stage's.
+                          type: string
+                        progressingSince:
+                          description: progressingSince is when its deadline began
+                            to run.
+                          format: date-time
                           type: string
                         revision:
                           description: revision is what its clusters are kept to.
@@ -1668,7 +1965,7 @@ spec:
                           type: string
                         state:
                           description: state is Waiting, AwaitingApproval, Progressing,
-                            Soaking or Done.
+                            Failed, Soaking or Done.
                           type: string
                       required:
                       - clusters

@@ -233,6 +233,44 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              history:
+                description: history has the finished revisions, oldest first.
+                items:
+                  description: FinishedRevision is one that has reached every cluster.
+                  properties:
+                    approvedBy:
+                      description: 'approvedBy has "STAGE: USER" for each manual stage.'
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    changes:
+                      description: changes are the first 10 differences from the entry
+                        before. They name fields, and give no values.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    finishedAt:
+                      description: finishedAt is when it passed its last stage, or
+                        with no stages when it went out.
+                      format: date-time
+                      type: string
+                    number:
+                      description: number is what tenure rollback --to takes.
+                      format: int64
+                      type: integer
+                    revision:
+                      description: revision identifies the spec together with its
+                        sources.
+                      type: string
+                  required:
+                  - finishedAt
+                  - number
+                  - revision
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               inventory:
                 description: inventory says where to look for this owner's objects.
                   It is recorded before the first write.
@@ -263,11 +301,54 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              leaving:
+                description: leaving are no longer picked, and keep their objects
+                  until enough picked clusters are healthy.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: observedGeneration is the generation that this status
                   describes; 0 until Tenure has seen one.
                 format: int64
                 type: integer
+              pickReasons:
+                description: pickReasons say why each cluster was or was not picked.
+                items:
+                  description: PickReason says why some clusters were or were not
+                    picked.
+                  properties:
+                    clusters:
+                      description: clusters are their names.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    picked:
+                      description: picked is true for clusters in status.picked.
+                      type: boolean
+                    reason:
+                      description: reason is the same for all of them.
+                      type: string
+                  required:
+                  - clusters
+                  - picked
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              pickRules:
+                description: pickRules is a hash of the spreadBy, require and prefer
+                  that they were chosen by.
+                type: string
+              picked:
+                description: picked are the clusters that targets.clusters.pick has
+                  chosen.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               problems:
                 description: problems are the first 100, in a stable order.
                 items:
@@ -344,6 +425,43 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: set
+              revision:
+                description: revision identifies the spec together with its sources.
+                type: string
+              rollback:
+                description: rollback is present while an earlier revision stands
+                  in for the spec.
+                properties:
+                  by:
+                    description: by is who asked for it.
+                    type: string
+                  cause:
+                    description: 'cause is set if a stage failed under onFailure:
+                      Rollback.'
+                    type: string
+                  from:
+                    description: from is the revision that it stands in for.
+                    type: string
+                  generation:
+                    description: generation is the owner's when it began.
+                    format: int64
+                    type: integer
+                  number:
+                    description: number is that of the revision in status.history,
+                      if it is there.
+                    format: int64
+                    type: integer
+                  revision:
+                    description: revision is the one that was put back.
+                    type: string
+                required:
+                - generation
+                - revision
+                type: object
+              rollbackRequest:
+                description: rollbackRequest is the ID of the last request of tenure
+                  rollback that was seen.
+                type: string
               rollout:
                 description: rollout is present if the owner has stages.
                 properties:
@@ -365,6 +483,10 @@ spec:
                     items:
                       description: StageStatus is the state of one stage.
                       properties:
+                        approvedBy:
+                          description: approvedBy is who let the revision into a manual
+                            stage.
+                          type: string
                         clusters:
                           description: clusters is how many targeted clusters it has.
                           format: int32
@@ -373,11 +495,38 @@ spec:
                           description: healthySince is when the soak began.
                           format: date-time
                           type: string
+                        held:
+                          description: held are the clusters that maxUnavailable keeps
+                            to an earlier revision.
+                          items:
+                            description: HeldClusters wait for their turn within a
+                              stage.
+                            properties:
+                              clusters:
+                                description: clusters are their names.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              revision:
+                                description: revision is what they are kept to. It
+                                  is absent if they have none yet.
+                                type: string
+                            required:
+                            - clusters
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
                         message:
                           description: message says what the stage waits for.
                           type: string
                         name:
                           description: name is the stage's.
+                          type: string
+                        progressingSince:
+                          description: progressingSince is when its deadline began
+                            to run.
+                          format: date-time
                           type: string
                         revision:
                           description: revision is what its clusters are kept to.
@@ -385,7 +534,7 @@ spec:
                           type: string
                         state:
                           description: state is Waiting, AwaitingApproval, Progressing,
-                            Soaking or Done.
+                            Failed, Soaking or Done.
                           type: string
                       required:
                       - clusters

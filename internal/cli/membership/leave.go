@@ -35,7 +35,7 @@ func Leave(ctx context.Context, hub ctrlclient.WithWatch, name string) ([]string
 	case apierrors.IsNotFound(err) && wasJoined:
 		outcome = metav1.Condition{Status: metav1.ConditionTrue, Message: "Its MemberCluster was already deleted."}
 	case apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("there is no member %s; kubectl get memberclusters lists them", name)
+		return nil, noSuchMember(name)
 	case err != nil:
 		return nil, err
 	}

@@ -128,7 +128,7 @@ func (r *run) startHub(ctx context.Context, host *owner.Host) (err error) {
 	r.clusters = fleet.Clusters{v1alpha1.Hub: {Target: model.Target{Name: v1alpha1.Hub}, Engine: hub}}
 	for _, member := range all[*v1alpha1.MemberCluster](r.state) {
 		if !r.Here && member.DeletionTimestamp == nil {
-			r.clusters[member.Name] = fleet.Cluster{Target: model.Target{Name: member.Name, Labels: member.Labels, Annotations: member.Annotations}}
+			r.clusters[member.Name] = fleet.Member(member)
 		}
 	}
 	err = r.awaitRest(ctx)

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cli/status"
+
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -72,6 +75,12 @@ func (r *Result) Print(out *terminal.Printer) {
 		}
 		if out.Diffs("      ", g.Diffs); g.count > 1 {
 			out.Line("      ", terminal.Faint, "and "+g.others())
+		}
+	}
+	for _, pick := range r.Picks {
+		out.Line("", terminal.Bold, "The pick of "+pick.Owner)
+		for _, line := range status.PickLines(v1alpha1.Picks{}, pick.Reasons) {
+			out.Line("  ", terminal.Plain, line)
 		}
 	}
 	for _, note := range r.Notes {

@@ -89,6 +89,17 @@ func (o Owner) Print(out *terminal.Printer) {
 	for _, chart := range o.Status.Charts {
 		branches = append(branches, branch{text: fmt.Sprintf("release %s: chart %s %s, %s", chart.Name, chart.Chart, chart.Version, chart.Digest)})
 	}
+	if back := o.Status.Rollback; back != nil {
+		branches = append(branches, branch{style: terminal.Yellow,
+			text: fmt.Sprintf("rolled back to %d (revision %s) by %s, until the spec or a source changes", back.Number, back.Revision, back.By)})
+	}
+	if picks := PickLines(o.Status.Picks, o.Status.PickReasons); len(picks) > 0 {
+		branches = append(branches, branch{text: "pick", below: func(indent string) {
+			for _, line := range picks {
+				out.Line(indent, terminal.Plain, line)
+			}
+		}})
+	}
 	if rollout := o.Status.Rollout; rollout != nil {
 		branches = append(branches,
 			branch{text: "rollout of revision " + rollout.Revision, below: func(indent string) { printBranches(out, indent, stages(rollout)) }})
@@ -113,6 +124,28 @@ func (o Owner) Print(out *terminal.Printer) {
 			branch{style: terminal.Faint, text: fmt.Sprintf("and %d more that status has no room for; tenure plan lists them all", unlisted)})
 	}
 	printBranches(out, "", branches)
+}
+
+// PickLines says why each cluster was or was not picked.
+func PickLines(picks v1alpha1.Picks, reasons []v1alpha1.PickReason) (lines []string) {
+	list := func(names []string) string {
+		const shown = 10
+		if len(names) > shown {
+			return fmt.Sprintf("%s and %d more (-o yaml lists them)", strings.Join(names[:shown], ", "), len(names)-shown)
+		}
+		return strings.Join(names, ", ")
+	}
+	for _, group := range reasons {
+		line := "picked " + list(group.Clusters) + ": " + group.Reason
+		if !group.Picked {
+			line = "not " + line
+		}
+		lines = append(lines, line)
+	}
+	if len(picks.Leaving) > 0 {
+		lines = append(lines, "leaving "+list(picks.Leaving)+": kept until the picked clusters are healthy")
+	}
+	return lines
 }
 
 func stages(rollout *v1alpha1.RolloutStatus) (branches []branch) {

@@ -7,6 +7,10 @@ import (
 	"reflect"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"
@@ -26,6 +30,27 @@ type Cluster struct {
 	model.Target
 	Engine Engine
 	Fault  *model.Fault
+	Standing
+}
+
+// Standing is what a pick knows of a member besides its labels. It comes from the MemberCluster, so that a restart changes none of it.
+type Standing struct {
+	Unschedulable, Drained bool
+	// IsNew means that it has not been tried yet, and IsDown that it was not Ready when it last was.
+	IsNew, IsDown bool
+	Properties    *v1alpha1.ClusterProperties
+}
+
+// Member returns a member with no engine.
+func Member(member *v1alpha1.MemberCluster) Cluster {
+	ready := meta.FindStatusCondition(member.Status.Conditions, v1alpha1.ConditionReady)
+	return Cluster{
+		Target: model.Target{Name: member.Name, Labels: member.Labels, Annotations: member.Annotations},
+		Standing: Standing{
+			Unschedulable: member.Spec.Unschedulable, Drained: member.Spec.Drained, Properties: member.Status.Properties,
+			IsNew: ready == nil, IsDown: ready != nil && ready.Status != metav1.ConditionTrue,
+		},
+	}
 }
 
 // SameLink reports whether both have the same engine or the same fault.
@@ -67,7 +92,7 @@ func (f *Fleet) change(name string, after Cluster) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	before := f.clusters[name]
-	if before.SameLink(after) && before.Equal(after.Target) {
+	if before.SameLink(after) && before.Equal(after.Target) && equality.Semantic.DeepEqual(before.Standing, after.Standing) {
 		return
 	}
 	if f.lent {

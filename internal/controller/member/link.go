@@ -51,6 +51,8 @@ type linkState struct {
 	identity      client.Identity
 	admissionAPIs []string
 	guard         keeper.State
+	// properties are nil if the nodes could not be listed.
+	properties *v1alpha1.ClusterProperties
 }
 
 func (l *link) run(ctx context.Context) {
@@ -160,15 +162,25 @@ func (l *link) session(ctx context.Context) error {
 	running := engine.Start(ctx, settings)
 	defer running.Wait()
 	defer cancel()
+	censuses := make(chan *v1alpha1.ClusterProperties)
+	go takeCensuses(ctx, connection, censuses)
+	// A pick should know the size of a new member by the time it is Ready.
+	var properties *v1alpha1.ClusterProperties
+	select {
+	case properties = <-censuses:
+	case <-time.After(time.Second):
+	}
 	first := state.identity
 	for pings := 0; err == nil; {
 		if state.identity.ID != first.ID || state.identity.User != first.User {
 			return errors.New("it is another cluster or user than a moment ago")
 		}
-		state.engine, state.guard = running, running.Keeper.State()
+		state.engine, state.guard, state.properties = running, running.Keeper.State(), properties
 		l.publish(state)
 		select {
 		case <-ctx.Done():
+		case properties = <-censuses:
+			continue
 		case <-running.Keeper.Changed():
 			continue
 		case <-time.After(wait.Jitter(max(pingEvery, time.Duration(l.claims.count())*pingSpacing)*9/10, 0.1)):

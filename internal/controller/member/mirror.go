@@ -49,7 +49,7 @@ func Mirror(ctx context.Context, mgr manager.Manager, all *fleet.Fleet, engineFo
 }
 
 func asReported(cluster *v1alpha1.MemberCluster, firstName string, engineFor func(string) fleet.Engine) fleet.Cluster {
-	place := fleet.Cluster{Target: target(cluster)}
+	place := fleet.Member(cluster)
 	switch ready := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionReady); {
 	case ready == nil:
 	case ready.Status != metav1.ConditionTrue:

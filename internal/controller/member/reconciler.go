@@ -119,14 +119,10 @@ func (r *Reconciler) Seed(ctx context.Context) error {
 			_ = r.claims.take(known.Name, id) // A second claim is reported when its link connects.
 		}
 		if known.DeletionTimestamp == nil {
-			r.fleet.Put(fleet.Cluster{Target: target(&known)})
+			r.fleet.Put(fleet.Member(&known))
 		}
 	}
 	return nil
-}
-
-func target(cluster *v1alpha1.MemberCluster) model.Target {
-	return model.Target{Name: cluster.Name, Labels: cluster.Labels, Annotations: cluster.Annotations}
 }
 
 // Reconcile brings a member's link, its place in the fleet and its status up to date.
@@ -168,8 +164,8 @@ func (r *Reconciler) keep(ctx context.Context, cluster *v1alpha1.MemberCluster, 
 		}
 		state = m.link.current()
 	}
-	place := fleet.Cluster{Target: target(cluster), Fault: state.fault}
-	if state.engine != nil {
+	place := fleet.Member(cluster)
+	if place.Fault = state.fault; state.engine != nil {
 		place.Engine = state.engine
 	}
 	r.fleet.Put(place)

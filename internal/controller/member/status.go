@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,7 +38,7 @@ func (r *Reconciler) publish(ctx context.Context, cluster *v1alpha1.MemberCluste
 			"The member cannot be asked. Its guard does not depend on the hub.")
 	} else {
 		cluster.Status.ClusterID, cluster.Status.KubernetesVersion = string(state.identity.ID), state.identity.Version
-		cluster.Status.AdmissionPolicyAPIs = state.admissionAPIs
+		cluster.Status.AdmissionPolicyAPIs, cluster.Status.Properties = state.admissionAPIs, cmp.Or(state.properties, cluster.Status.Properties)
 		setCondition(cluster, v1alpha1.ConditionReady, metav1.ConditionTrue, connected, "Connected as "+state.identity.User.String()+".")
 		setCondition(cluster, v1alpha1.ConditionReachable, metav1.ConditionTrue, connected, "")
 		setGuardCondition(cluster, state.guard)

@@ -2,6 +2,7 @@ package owner
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +16,10 @@ var shortenings = []func(*v1alpha1.OwnerStatus){
 		status.Problems = status.Problems[:min(len(status.Problems), 3)]
 		for i := range status.Problems {
 			status.Problems[i].Diffs = nil
+		}
+		status.PickReasons, status.History = nil, slices.Clone(status.History)
+		for i := range status.History {
+			status.History[i].Changes = nil
 		}
 	},
 	func(status *v1alpha1.OwnerStatus) {

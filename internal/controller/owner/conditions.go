@@ -19,13 +19,15 @@ const (
 	reasonRollingOut       = "RollingOut"
 	reasonAwaitingApproval = "AwaitingApproval"
 	reasonDeleting         = "Deleting"
+	reasonRolledBack       = "RolledBack"
 	reasonHealthy          = "Healthy"
 	reasonAsExpected       = "AsExpected"
 )
 
 // transient problems end without anyone editing the owner, so they do not stall it.
 var transient = []v1alpha1.Reason{v1alpha1.ReasonUnreachable, v1alpha1.ReasonSourceMissing,
-	v1alpha1.ReasonUnsupported, v1alpha1.ReasonUnlocked, v1alpha1.ReasonFailing, v1alpha1.ReasonUnhealthy, v1alpha1.ReasonDependencyNotReady}
+	v1alpha1.ReasonUnsupported, v1alpha1.ReasonUnlocked, v1alpha1.ReasonFailing, v1alpha1.ReasonUnhealthy, v1alpha1.ReasonDependencyNotReady,
+	v1alpha1.ReasonUnschedulable}
 
 // verdict is a condition's reason and message; nil is a condition with nothing to say.
 type verdict struct{ reason, message string }
@@ -33,8 +35,8 @@ type verdict struct{ reason, message string }
 func setConditions(status *v1alpha1.OwnerStatus, work progress) {
 	degraded := problemVerdict(status, func(v1alpha1.Problem) bool { return true })
 	reconciling := progressVerdict(status, work)
-	var stalled *verdict
-	if !work.busy {
+	stalled := problemVerdict(status, func(problem v1alpha1.Problem) bool { return problem.Reason == v1alpha1.ReasonRolloutFailed })
+	if stalled == nil && !work.busy {
 		stalled = problemVerdict(status, func(problem v1alpha1.Problem) bool { return !slices.Contains(transient, problem.Reason) })
 	}
 	switch {
@@ -102,6 +104,9 @@ func readyVerdict(status *v1alpha1.OwnerStatus, work progress) *verdict {
 	message := inSync(status)
 	if len(work.skipped) > 0 {
 		message += " Skipped, as not served: " + strings.Join(work.skipped, ", ") + "."
+	}
+	if back := status.Rollback; back != nil {
+		return &verdict{reasonRolledBack, fmt.Sprintf("%s It is rolled back to revision %d, until the spec or a source changes.", message, back.Number)}
 	}
 	return &verdict{reasonSynced, message}
 }

@@ -71,6 +71,7 @@ func withIntent(stored *v1alpha1.OwnerStatus, plan *Plan, clusters fleet.Cluster
 	}
 	status := *stored
 	status.Inventory, status.Rollout, status.ReplacedBy = recorded.stored(), plan.Rollout, plan.ReplacedBy
+	status.Course, status.Annals = *cmp.Or(plan.Course, &stored.Course), *cmp.Or(plan.Annals, &stored.Annals)
 	return &status
 }
 
@@ -79,5 +80,5 @@ func sameIntent(one, other *v1alpha1.OwnerStatus) bool {
 		return a.Cluster == b.Cluster && slices.Equal(a.Kinds, b.Kinds)
 	}
 	return slices.EqualFunc(one.Inventory, other.Inventory, sameKinds) && slices.Equal(one.ReplacedBy, other.ReplacedBy) &&
-		equality.Semantic.DeepEqual(one.Rollout, other.Rollout)
+		equality.Semantic.DeepEqual(one.Rollout, other.Rollout) && equality.Semantic.DeepEqual(one.Course, other.Course)
 }

@@ -98,3 +98,16 @@ func (all orders) engines() (count int) {
 	}
 	return count
 }
+
+// digests has those of the clusters that are to place objects.
+func (all orders) digests(clusters []string) (digests map[string]string) {
+	for _, name := range clusters {
+		if o := all[name]; o != nil && o.Places && o.program != nil {
+			if digests == nil {
+				digests = map[string]string{}
+			}
+			digests[name] = o.Digest()
+		}
+	}
+	return digests
+}

@@ -23,6 +23,8 @@ type Planner[T Object] interface {
 type Fleet struct {
 	fleet.Clusters
 	Reports Reports
+	// Answer returns a cluster's report if that is of the objects that it was last told to place. It is nil in a preview.
+	Answer func(cluster string) *model.Report
 }
 
 // Reports are keyed by cluster.
@@ -53,6 +55,9 @@ type Plan struct {
 	NoPolicy string
 	// Charts go in the status as they are.
 	Charts []v1alpha1.ChartStatus
+	// Course is stored before any cluster gets its assignment, and Annals with the next status. Nil leaves each as it is.
+	Course *v1alpha1.Course
+	Annals *v1alpha1.Annals
 	// ReplacedBy is stored for the owner's next plans.
 	ReplacedBy []string
 	// targetsInDoubt keeps everything on the clusters that are no longer targeted.

@@ -3,6 +3,7 @@ package owner
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -84,6 +85,8 @@ type tracked[T Object] struct {
 	revision string
 	// summaries are the last that each cluster has counted. The status lists only so many.
 	summaries map[string]v1alpha1.Summary
+	// placing has the digest of the last assignment of each cluster that is picked or leaving.
+	placing map[string]string
 }
 
 // RateLimiter paces the retries of a reconcile that the hub refused, so that work resumes soon after it is back.
@@ -198,7 +201,12 @@ func (r *Reconciler[T]) reconcile(ctx context.Context, t *tracked[T], clusters f
 		sender := clusters[report.Cluster].Engine
 		return sender != nil && sender.ID() == report.Engine
 	})
-	plan, err := makePlan(ctx, t.planner, t.latest, Fleet{clusters, heard})
+	plan, err := makePlan(ctx, t.planner, t.latest, Fleet{clusters, heard, func(cluster string) *model.Report {
+		if report := heard[cluster]; report != nil && report.Assignment == t.placing[cluster] {
+			return report
+		}
+		return nil
+	}})
 	if err != nil {
 		return 0, err
 	}
@@ -223,6 +231,7 @@ func (r *Reconciler[T]) carryOut(ctx context.Context, t *tracked[T], plan *Plan,
 	all := makeOrders(t.name, t.latest, plan, clusters, readInventory(intent))
 	reports := all.reports(t.latest, clusters, &t.mailbox)
 	t.mailbox.expect(all.engines())
+	t.placing = all.digests(slices.Concat(intent.Picked, intent.Leaving))
 	removal := gateRemovals(t.name, t.latest, plan, all, reports)
 	send := func() { all.send(t.name, clusters) }
 	if sameIntent(t.latest.OwnerStatus(), intent) {

@@ -56,7 +56,9 @@ func removalPrefix(owner Object, plan *Plan) string {
 	moment := fmt.Append(nil, owner.GetUID(), owner.GetGeneration(), plan.Revision)
 	if plan.Rollout != nil {
 		for _, stage := range plan.Rollout.Stages {
-			moment = append(moment, stage.Revision...)
+			if moment = append(moment, stage.Revision...); len(stage.Held) > 0 {
+				moment = fmt.Append(moment, stage.Held)
+			}
 		}
 	}
 	return "removal-" + marks.Hash(moment)[:6]

@@ -51,6 +51,7 @@ func (r *Reconciler[T]) publish(ctx context.Context, t *tracked[T], plan *Plan, 
 		t.revision = plan.Revision
 	}
 	r.announceStages(t.latest, previous.Rollout, status.Rollout)
+	r.announceCourse(t.latest, previous.Course, status.Course)
 	r.announceProblems(t.latest, previous.Problems, status.Problems)
 	return nil
 }
@@ -66,7 +67,12 @@ func onlyRechecking(previous, status *v1alpha1.OwnerStatus, work progress) bool 
 		previous.Summary != nil && previous.ObservedGeneration == status.ObservedGeneration &&
 		status.Summary.Problems <= previous.Summary.Problems && len(previous.Clusters) == len(status.Clusters) &&
 		(!meta.IsStatusConditionTrue(previous.Conditions, v1alpha1.ConditionReady) || currentStage(status) == nil) &&
+		equality.Semantic.DeepEqual(previous.Course, status.Course) && hasFailed(previous) == hasFailed(status) &&
 		equality.Semantic.DeepEqual(previous.Approvals, status.Approvals) && slices.EqualFunc(previous.Inventory, status.Inventory, sameRuns)
+}
+
+func hasFailed(status *v1alpha1.OwnerStatus) bool {
+	return slices.ContainsFunc(status.Problems, func(p v1alpha1.Problem) bool { return p.Reason == v1alpha1.ReasonRolloutFailed })
 }
 
 func (r *Reconciler[T]) writeStatus(ctx context.Context, t *tracked[T], status *v1alpha1.OwnerStatus, describe func(Object)) (err error) {

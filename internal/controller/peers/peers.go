@@ -3,6 +3,7 @@ package peers
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -46,7 +47,8 @@ func New[T Peer](ctx context.Context, host *owner.Host, kind owner.Kind[T], newL
 // Watch has an owner planned again when another in its chain of renames changes.
 func (p *Peers[T]) Watch(b *builder.Builder) {
 	relinked := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		return !slices.Equal(e.ObjectOld.(T).OwnerStatus().ReplacedBy, e.ObjectNew.(T).OwnerStatus().ReplacedBy)
+		before, after := e.ObjectOld.(T).OwnerStatus(), e.ObjectNew.(T).OwnerStatus()
+		return !slices.Equal(before.ReplacedBy, after.ReplacedBy) || !reflect.DeepEqual(before.Picks, after.Picks)
 	}}
 	b.Watches(p.kind.New(), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object ctrlclient.Object) (requests []reconcile.Request) {
 		// These fail only when Tenure is stopping.

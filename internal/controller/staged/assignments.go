@@ -29,11 +29,12 @@ func (p *planner[T]) planAssignments(
 	plan.Problems, plan.ReplacedBy = slices.Concat(plan.Problems, chain.Problems, order.problems), chain.ReplacedBy
 	plan.Assign = func(cluster model.Target) (model.Assignment, *model.Program) {
 		version := revisions[cluster.Name]
-		assignment := model.Assignment{WatchesHealth: plan.Rollout != nil, Suspended: subject.Placed().Suspend, Succession: model.Succession{
+		assignment := model.Assignment{WatchesHealth: plan.Rollout != nil || version.Picking != nil, Suspended: subject.Placed().Suspend}
+		assignment.Succession = model.Succession{
 			Possible: true, Held: version.ID != plan.Revision, Replaces: chain.Replaces, Successors: p.targeting(chain.Successors, cluster),
-		}}
+		}
 		if _, targeted := plan.Wants[cluster.Name]; targeted {
-			assignment.Order = model.Order{After: order.after, Behind: p.isBehind}
+			assignment.Order = model.Order{After: order.after, Behind: p.isBehind && p.current == p.newest}
 		} else {
 			assignment.Order.Dependent = order.dependents[cluster.Name]
 		}
@@ -43,9 +44,9 @@ func (p *planner[T]) planAssignments(
 		}
 		return assignment, programs[version]
 	}
-	if subject.GetDeletionTimestamp() == nil && p.newest != nil {
+	if subject.GetDeletionTimestamp() == nil && revisions != nil {
 		_, staging := subject.Staging()
-		plan.Sees = sees(append(slices.Collect(maps.Keys(programs)), p.newest), staging.Stages, plan.Rollout, len(chain.Successors) > 0)
+		plan.Sees = sees(append(slices.Collect(maps.Keys(programs)), p.current), staging.Stages, plan.Rollout, len(chain.Successors) > 0)
 	}
 	return err
 }
@@ -61,6 +62,9 @@ func sees(revisions []*rollout.Revision, stages []v1alpha1.Stage, status *v1alph
 			return owner.Labelled
 		}
 		for _, version := range revisions {
+			if version.Picking != nil {
+				return owner.Labelled
+			}
 			sight = max(sight, owner.SightOf(version.Targets(cluster), len(stages) > 0 || hasSuccessors || version.ReadsClusterLabels()))
 		}
 		return sight
@@ -71,6 +75,9 @@ func sees(revisions []*rollout.Revision, stages []v1alpha1.Stage, status *v1alph
 func (p *planner[T]) targeting(others []T, cluster model.Target) (owners []marks.Owner) {
 	for _, other := range others {
 		targets, _ := other.Staging()
+		if picks := other.OwnerStatus().Picks; picks.PickRules != "" && !chosen(picks).Has(cluster.Name) {
+			continue
+		}
 		if selection, err := render.ClusterTargets(targets.Clusters); err != nil || selection.MatchesCluster(cluster) {
 			owners = append(owners, p.peers.Name("", other.GetName()))
 		}

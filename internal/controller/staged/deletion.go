@@ -21,7 +21,7 @@ func (p *planner[T]) planDeletion(ctx context.Context, plan *owner.Plan, subject
 	held := p.stager.Held(ctx, request)
 	plan.Rollout, plan.Problems, plan.RetryAfter = held.Status, held.Problems, held.RetryAfter
 	plan.CleanUp = func(ctx context.Context) (err error) {
-		if held.Status != nil {
+		if held.Status != nil || len(request.Status.History) > 0 {
 			err = request.Store.Prune(ctx, nil)
 		}
 		if keeper, keeps := p.fetcher.(Keeper[T]); keeps {

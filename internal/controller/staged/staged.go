@@ -1,10 +1,11 @@
 package staged
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"strings"
+
+	"github.com/tenure/tenure/internal/model/words"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -94,25 +95,30 @@ type planner[T Owner] struct {
 	stager    rollout.Stager
 
 	generation int64
-	newest     *rollout.Revision
+	// newest is the spec's revision, and current the one that goes out. They differ during a rollback.
+	newest, current *rollout.Revision
 	// isBehind means that no revision can be made from the spec for now.
 	isBehind bool
+	rules    compiledRules
 }
 
 func (p *planner[T]) Plan(ctx context.Context, subject T, clusters owner.Fleet) (*owner.Plan, error) {
 	plan := &owner.Plan{Wants: map[string]owner.Want{}, Policy: &subject.Placed().Policy}
 	_, staging := subject.Staging()
 	request := rollout.Request{
-		Stages: staging.Stages, Status: subject.OwnerStatus(), Clusters: clusters.Clusters, Reports: clusters.Reports,
+		Rollout: staging, Status: subject.OwnerStatus(), Clusters: clusters.Clusters, Reports: clusters.Reports,
 		Approved: subject.GetAnnotations()[v1alpha1.ApprovedAnnotation],
 		Store: revision.Store{Hub: p.host.Hub.Connection, Owner: metav1.OwnerReference{
 			APIVersion: v1alpha1.GroupVersion.String(), Kind: p.name.Kind, Name: subject.GetName(), UID: subject.GetUID(),
 		}},
 	}
+	if id, user, _ := strings.Cut(subject.GetAnnotations()[v1alpha1.ApproverAnnotation], " "); id == request.Approved {
+		request.Approver = words.Cut(user, rollout.MaxUserLength)
+	}
 	if subject.GetDeletionTimestamp() != nil {
 		return plan, p.planDeletion(ctx, plan, subject, request)
 	}
-	revisions, err := p.planContent(ctx, plan, subject, request)
+	revisions, err := p.planContent(ctx, plan, subject, request, clusters)
 	if err != nil {
 		return nil, err
 	}
@@ -153,45 +159,4 @@ func (p *planner[T]) refresh(ctx context.Context, subject T, hub *engine.Engine)
 	}
 	p.generation, p.isBehind = subject.GetGeneration(), found.Unusable
 	return found, nil
-}
-
-// planContent says which revision each cluster gets.
-func (p *planner[T]) planContent(ctx context.Context, plan *owner.Plan, subject T, request rollout.Request) (map[string]*rollout.Revision, error) {
-	clusters := request.Clusters
-	targets, _ := subject.Staging()
-	found, err := p.refresh(ctx, subject, p.host.Hub)
-	if err != nil {
-		return nil, err
-	}
-	plan.Charts, plan.WaitingFor, plan.Busy = found.InUse, found.WaitingFor, found.WaitingFor != ""
-	// The last revision may write, and the spec may since have said not to.
-	if p.newest == nil || found.Unusable && subject.Placed().Policy.Mode == v1alpha1.ModeReport {
-		for name := range clusters {
-			plan.Wants[name] = owner.Want{LeaveAlone: true}
-		}
-		plan.Rollout, plan.Problems, plan.RetryAfter = request.Status.Rollout, found.Problems, found.RetryAfter
-		return nil, nil
-	}
-	switch request.Newest = p.newest; {
-	case subject.Placed().Suspend:
-		request.Paused = "spec.suspend is true"
-	case len(found.Problems) > 0:
-		request.Paused = "a source cannot be read"
-	case found.WaitingFor != "":
-		request.Paused = "a chart is being fetched"
-	}
-	assigned := p.stager.Assign(ctx, request)
-	plan.Revision, plan.Rollout, plan.Approval, plan.RetryAfter = p.newest.ID, assigned.Status, assigned.Approval, assigned.RetryAfter
-	plan.Problems = slices.Concat(found.Problems, assigned.Problems)
-	plan.NoteUnknown(clusters.Unknown(targets.Clusters, "targets.clusters"))
-	plan.RetryAfter = cmp.Or(found.RetryAfter, plan.RetryAfter)
-	for name, version := range assigned.Revisions {
-		switch {
-		case version == nil:
-			plan.Wants[name] = owner.Want{LeaveAlone: true}
-		case version.Targets(clusters[name].Target):
-			plan.Wants[name] = owner.Want{Writes: version.Writes()}
-		}
-	}
-	return assigned.Revisions, nil
 }

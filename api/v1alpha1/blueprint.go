@@ -38,6 +38,9 @@ type BlueprintList struct {
 type BlueprintSpec struct {
 	// namespaceSelector says where the Blueprint may be used. This grants whatever it can render. Empty is everywhere.
 	NamespaceSelector LabelSelector `json:"namespaceSelector"`
+	// clusterSelector says on which members it may be used, besides the hub. Empty is all; unset is none.
+	// +optional
+	ClusterSelector *LabelSelector `json:"clusterSelector,omitempty"`
 	// immutable freezes the spec, so that a new version needs a new name.
 	// +optional
 	Immutable bool `json:"immutable,omitempty"`

@@ -33,6 +33,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&Placement{}, &PlacementList{},
 		&MemberCluster{}, &MemberClusterList{},
+		&MemberSource{}, &MemberSourceList{},
+		&NamespaceRequest{}, &NamespaceRequestList{},
 		&Tenant{}, &TenantList{},
 		&Bundle{}, &BundleList{},
 		&ClusterVersion{}, &ClusterVersionList{},

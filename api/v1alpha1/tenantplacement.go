@@ -43,9 +43,9 @@ type TenantPlacementList struct {
 }
 
 // TenantPlacementSpec says what to place, where in the tenant, and as whom.
-// +kubebuilder:validation:XValidation:rule="!has(self.overrides) || self.overrides.all(o, !has(o.clusters))",message="a TenantPlacement stays on its own cluster, so an override cannot filter by clusters"
 type TenantPlacementSpec struct {
-	// serviceAccountName is an account of this namespace. All reads and writes are made as it.
+	// serviceAccountName is an account of this namespace. All reads and writes are made as it,
+	// and on a member as the account of the same namespace and name there.
 	// Whoever writes the spec must be allowed to impersonate it.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
@@ -59,6 +59,9 @@ type TenantPlacementSpec struct {
 
 // TenantTargets says where in a tenant objects go.
 type TenantTargets struct {
+	// clusters are chosen among the tenant's. A selector matches members only; name the hub as "hub". Unset is the hub alone.
+	// +optional
+	Clusters *Selection `json:"clusters,omitempty"`
 	// namespaces are picked from the tenant's. Unset, each object keeps its own namespace,
 	// or else takes the TenantPlacement's.
 	// +optional

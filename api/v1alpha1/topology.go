@@ -5,7 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Topology is one use of a Blueprint. Its objects land in its own namespace.
+// Topology is one use of a Blueprint. Its objects land in its own namespace, or on a member in that of the same name.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=ttopo,categories=tenure
@@ -50,4 +50,8 @@ type TopologySpec struct {
 	// +optional
 	// +kubebuilder:validation:Type=object
 	Variables *apiextensionsv1.JSON `json:"variables,omitempty"`
+	// clusters are chosen among those of its tenant that the Blueprint allows. A selector matches members only;
+	// name the hub as "hub". Unset is the hub alone.
+	// +optional
+	Clusters *Selection `json:"clusters,omitempty"`
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenure/tenure/internal/cluster/fleet"
+
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +17,6 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/cli/membership"
 	"github.com/tenure/tenure/internal/cluster/client"
 	clusterschema "github.com/tenure/tenure/internal/cluster/schema"
 	"github.com/tenure/tenure/internal/model/shape"
@@ -64,7 +65,7 @@ func (l *locator) resolve(ctx context.Context, kindName string) (found located, 
 		if err := found.current.Read(ctx, v1alpha1.GroupVersion.WithResource("memberclusters"), "", l.member, &member); err != nil {
 			return found, "", fmt.Errorf("--cluster %s: %w; tenure status lists the members", l.member, err)
 		}
-		if found.cluster, err = membership.Connect(ctx, found.current, &member, l.allowedPlugins); err != nil {
+		if found.cluster, err = fleet.Connect(ctx, found.current, &member, l.allowedPlugins); err != nil {
 			return found, "", err
 		}
 	}

@@ -16,19 +16,28 @@ import (
 	"github.com/tenure/tenure/internal/cluster/client"
 )
 
-func newNamespaceCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
+func newNamespaceCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {
 	var (
-		tenant  string
-		labels  map[string]string
-		timeout time.Duration
+		tenant, member string
+		labels         map[string]string
+		timeout        time.Duration
 	)
 	create := &cobra.Command{
-		Use:     "create NAME --tenant TENANT",
-		Short:   "Create a namespace in a tenant that you own",
-		Long:    "Create the namespace on the current cluster, hub or member, and wait until you can use it.",
-		Example: "  tenure namespace create blue-dev --tenant blue --label app.example.com/team=web",
+		Use:   "create NAME --tenant TENANT",
+		Short: "Create a namespace in a tenant that you own",
+		Long: "Create the namespace on the current cluster, hub or member, and wait until you can use it.\n" +
+			"With --cluster, the hub creates it on that member for you, so you need no credential for the member.",
+		Example: "  tenure namespace create blue-dev --tenant blue --label app.example.com/team=web\n  tenure namespace create blue-dev --tenant blue --cluster eu-1",
 		Args:    oneArgument("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			isDirect := member == "" || reachesByName(cmd.Context(), kube, member) || member == v1alpha1.Hub
+			if !isDirect {
+				err := requestNamespace(cmd.Context(), kube, tenant, member, args[0], labels)
+				if err == nil {
+					fmt.Fprintf(cmd.OutOrStdout(), "namespace/%s created in the tenant %s on %s\n", args[0], tenant, member)
+				}
+				return err
+			}
 			cluster, _, err := connect(cmd.Context(), kube)
 			if err != nil {
 				return err
@@ -47,6 +56,7 @@ func newNamespaceCommand(kube genericclioptions.RESTClientGetter) *cobra.Command
 		},
 	}
 	create.Flags().StringVar(&tenant, "tenant", "", "the tenant that the namespace is to belong to")
+	create.Flags().StringVar(&member, "cluster", "", "a member of the current hub that the tenant is on")
 	create.Flags().StringToStringVar(&labels, "label", nil, "KEY=VALUE that the tenant allows; may be repeated")
 	create.Flags().DurationVar(&timeout, "timeout", 10*time.Second, "how long to wait for your roles in it; 0 does not wait")
 	cobra.CheckErr(create.MarkFlagRequired("tenant"))

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tenure/tenure/internal/controller/membersource"
+	"github.com/tenure/tenure/internal/controller/namespacerequest"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -52,6 +55,11 @@ func (p *process) lead(ctx context.Context) error {
 	}
 	if err := p.findMembers(ctx, host); err != nil {
 		return err
+	}
+	if p.Shard == "" {
+		if err := errors.Join(membersource.Register(host), namespacerequest.Register(host, p.AllowedPlugins)); err != nil {
+			return err
+		}
 	}
 	host.Fleet.Put(fleet.Cluster{Target: model.Target{Name: v1alpha1.Hub}, Engine: host.Hub})
 	host.Fleet.Open()

@@ -109,7 +109,7 @@ func (s *sharing) standFor(running context.Context, i int) {
 		shard := &heldShard{term: member.NewTerm(ctx), giveUp: giveUp}
 		shard.term.Dial = lock.guarding(client.Dial)
 		shard.receiver = dispatch.NewReceiver(s.Post, i, func(kind string, content []byte) (*model.Program, error) {
-			return kinds.Load(kind, content, s.settings.Guard)
+			return kinds.Load(kind, content, s.settings.Guard, s.settings.HashKey)
 		})
 		s.Log.Info("Serving a cluster shard", "clusterShard", s.Name(i))
 		s.hold(running, i, shard)

@@ -864,7 +864,8 @@ spec:
                 x-kubernetes-list-type: set
               serviceAccountName:
                 description: |-
-                  serviceAccountName is an account of this namespace. All reads and writes are made as it.
+                  serviceAccountName is an account of this namespace. All reads and writes are made as it,
+                  and on a member as the account of the same namespace and name there.
                   Whoever writes the spec must be allowed to impersonate it.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -876,6 +877,82 @@ spec:
               targets:
                 description: targets says where the objects go.
                 properties:
+                  clusters:
+                    description: clusters are chosen among the tenant's. A selector
+                      matches members only; name the hub as "hub". Unset is the hub
+                      alone.
+                    properties:
+                      names:
+                        description: names match whole. Empty matches nothing.
+                        items:
+                          description: DNSLabel is the name of a namespace, cluster
+                            or tenant.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        maxItems: 5000
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      selector:
+                        description: selector matches labels. Empty matches everything;
+                          unset matches nothing.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions must all hold.
+                            items:
+                              description: LabelRequirement relates a label to values.
+                              properties:
+                                key:
+                                  description: key is the label's key.
+                                  maxLength: 317
+                                  pattern: ^([a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                                  type: string
+                                operator:
+                                  description: operator is In, NotIn, Exists or DoesNotExist.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: values are for In and NotIn.
+                                  items:
+                                    description: LabelValue is the value of a label.
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                    type: string
+                                  maxItems: 256
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - message: In and NotIn need values; Exists and DoesNotExist
+                                  take none
+                                rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                  && size(self.values) > 0)
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              description: LabelValue is the value of a label.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                            description: matchLabels must all be present with these
+                              values.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'give selector or names; selector: {} matches everything'
+                      rule: has(self.selector) || has(self.names)
                   namespaces:
                     description: |-
                       namespaces are picked from the tenant's. Unset, each object keeps its own namespace,
@@ -956,10 +1033,6 @@ spec:
             required:
             - serviceAccountName
             type: object
-            x-kubernetes-validations:
-            - message: a TenantPlacement stays on its own cluster, so an override
-                cannot filter by clusters
-              rule: '!has(self.overrides) || self.overrides.all(o, !has(o.clusters))'
           status:
             default:
               observedGeneration: 0

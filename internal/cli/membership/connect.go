@@ -3,7 +3,6 @@ package membership
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,29 +15,6 @@ import (
 	"github.com/tenure/tenure/internal/engine/guard"
 	"github.com/tenure/tenure/internal/model/marks"
 )
-
-// Connect reaches a member as the hub does, with the kubeconfig that the caller reads from the hub.
-func Connect(ctx context.Context, hub *client.Connection, member *v1alpha1.MemberCluster, allowedPlugins []string) (*client.Connection, error) {
-	ctx, cancel := context.WithTimeout(ctx, client.AnswerTimeout)
-	defer cancel()
-	ref := member.Spec.KubeconfigSecretRef
-	secret, err := hub.Typed.CoreV1().Secrets(string(ref.Namespace)).Get(ctx, ref.Name, metav1.GetOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the kubeconfig of %s: %w", member.Name, err)
-	}
-	config, err := kubeconfig.Vet(secret.Data[ref.Key], allowedPlugins)
-	if err != nil {
-		return nil, fmt.Errorf("the kubeconfig of %s is refused: %w", member.Name, err)
-	}
-	connection, err := client.Connect(config)
-	if err == nil {
-		_, err = connection.ID(ctx)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach %s at %s: %w", member.Name, config.Host, err)
-	}
-	return connection, nil
-}
 
 // HubID returns the ID that the hub's controller last ran with, or else the default.
 func HubID(ctx context.Context, hub *client.Connection) (string, error) {

@@ -20,7 +20,6 @@ import (
 	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/controller/rollout"
 	"github.com/tenure/tenure/internal/model/words"
 	"github.com/tenure/tenure/internal/operator/catalog"
 )
@@ -88,7 +87,7 @@ func holdersOf(ctx context.Context, hub *client.Connection, member string) (movi
 			switch ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); {
 			case slices.Contains(status.Picked, member):
 				moving[reference] = "it has not picked another cluster yet"
-			case !rollout.Holders(status).Has(member):
+			case !owner.Holders(status).Has(member):
 			case status.PickRules == "":
 				staying = append(staying, reference)
 			case ready != nil:

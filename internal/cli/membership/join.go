@@ -97,6 +97,8 @@ func checkFree(ctx context.Context, hub ctrlclient.Client, name string, hubID, m
 		case known.Name != name && same:
 			return fmt.Errorf("this cluster is already joined as %s", known.Name)
 		case known.Name != name:
+		case known.Labels[v1alpha1.SourceLabel] != "":
+			return fmt.Errorf("%s is kept by the MemberSource %s; change its entry in that inventory", name, known.Labels[v1alpha1.SourceLabel])
 		case known.DeletionTimestamp != nil:
 			return fmt.Errorf("%s is still leaving; join when it has gone", name)
 		// A member that does not answer may have been rebuilt, and then has a new ID.

@@ -25,6 +25,13 @@ func Leave(ctx context.Context, hub ctrlclient.WithWatch, name string) ([]string
 	if err != nil {
 		return nil, err
 	}
+	var member v1alpha1.MemberCluster
+	if hub.Get(ctx, ctrlclient.ObjectKey{Name: name}, &member) == nil && member.DeletionTimestamp == nil {
+		source := member.Labels[v1alpha1.SourceLabel]
+		if source != "" && !apierrors.IsNotFound(hub.Get(ctx, ctrlclient.ObjectKey{Name: source}, &v1alpha1.MemberSource{})) {
+			return nil, fmt.Errorf("the MemberSource %s would import %s again; take it out of that inventory, or out of the source's selector", source, name)
+		}
+	}
 	secret := &corev1.Secret{}
 	if err := hub.Get(ctx, ctrlclient.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: "member-" + name}, secret); ctrlclient.IgnoreNotFound(err) != nil {
 		return nil, err

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tenure/tenure/internal/cluster/fleet"
+
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
@@ -104,7 +106,7 @@ func Find(ctx context.Context, hub *client.Connection, options Options) (*Found,
 	for _, member := range members {
 		if member.Status.ClusterID != "" && member.DeletionTimestamp == nil {
 			searchOne(member.Name, func() (*client.Connection, error) {
-				return membership.Connect(timed, hub, member, options.AllowedPlugins)
+				return fleet.Connect(timed, hub, member, options.AllowedPlugins)
 			})
 		}
 	}

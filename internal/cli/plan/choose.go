@@ -19,6 +19,10 @@ func (r *run) choose(kind string, subject owner.Object) {
 		selection, staging = &typed.Spec.Targets.Clusters, &typed.Spec.Rollout
 	case *v1alpha1.Bundle:
 		selection, staging = &typed.Spec.Targets.Clusters, &typed.Spec.Rollout
+	case *v1alpha1.TenantPlacement:
+		selection = &typed.Spec.Targets.Clusters
+	case *v1alpha1.Topology:
+		selection = &typed.Spec.Clusters
 	case *v1alpha1.Tenant:
 		selection = &typed.Spec.Clusters
 	case *v1alpha1.FieldLock:

@@ -175,7 +175,7 @@ func (r *run) connectMembers(ctx context.Context, outcomes []outcome) bool {
 	for i, member := range needed {
 		connected[i] = r.clusters[member.Name]
 		group.Go(func() {
-			connection, err := membership.Connect(ctx, r.hub, member, r.AllowedPlugins)
+			connection, err := fleet.Connect(ctx, r.hub, member, r.AllowedPlugins)
 			if err == nil {
 				connection, err = readOnly(connection)
 			}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tenure/tenure/internal/cluster/fleet"
+
 	"golang.org/x/sync/errgroup"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -55,7 +57,7 @@ func Members(ctx context.Context, hub *client.Connection, skipped, allowedPlugin
 	for i := range joined {
 		group.Go(func() (err error) {
 			sites[i] = Site{Name: joined[i].Name, member: &joined[i]}
-			if sites[i].Connection, err = membership.Connect(ctx, hub, &joined[i], allowedPlugins); err != nil {
+			if sites[i].Connection, err = fleet.Connect(ctx, hub, &joined[i], allowedPlugins); err != nil {
 				return fmt.Errorf("%w; nothing was changed. Bring it back, or give it up with --skip-member %s", err, joined[i].Name)
 			}
 			return nil

@@ -72,11 +72,15 @@ func uncompressedWatches(next http.RoundTripper) http.RoundTripper {
 
 // As acts as an account, over the same sockets.
 func (c *Connection) As(actor model.Actor) (*Connection, error) {
-	config, client := rest.CopyConfig(c.Config), *c.Typed.client
 	// The guard accepts this extra for these owners' objects alone. An account cannot give it to itself.
-	config.Impersonate = rest.ImpersonationConfig{UserName: actor.User, Extra: map[string][]string{marks.OwnerLabel: actor.Owners}}
-	user := transport.ImpersonationConfig{UserName: actor.User, Extra: config.Impersonate.Extra}
-	client.Transport = transport.NewImpersonatingRoundTripper(user, cmp.Or(client.Transport, http.DefaultTransport))
+	return c.Impersonating(rest.ImpersonationConfig{UserName: actor.User, Extra: map[string][]string{marks.OwnerLabel: actor.Owners}})
+}
+
+// Impersonating acts as anyone, over the same sockets.
+func (c *Connection) Impersonating(identity rest.ImpersonationConfig) (*Connection, error) {
+	config, client := rest.CopyConfig(c.Config), *c.Typed.client
+	config.Impersonate = identity
+	client.Transport = transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig(identity), cmp.Or(client.Transport, http.DefaultTransport))
 	return withClient(config, &client)
 }
 

@@ -30,7 +30,7 @@ func Register(ctx context.Context, host *owner.Host) error {
 	}
 	return errors.Join(
 		fieldlock.Register(host),
-		topology.Register(ctx, host),
+		topology.Register(ctx, host, directory),
 		placement.Register(ctx, host, directory),
 		bundles.Register(ctx, host, directory),
 		tenant.Register(host, directory),
@@ -39,10 +39,14 @@ func Register(ctx context.Context, host *owner.Host) error {
 }
 
 // Load compiles a program from its Content, for the kinds that go to members.
-func Load(kind string, content []byte, settings guard.Settings) (*model.Program, error) {
+func Load(kind string, content []byte, settings guard.Settings, hashKey []byte) (*model.Program, error) {
 	switch kind {
 	case "Placement", "Bundle":
 		return staged.Load(content)
+	case "TenantPlacement":
+		return tenantplacement.Load(content)
+	case "Topology":
+		return topology.Load(content, hashKey)
 	case "FieldLock":
 		return fieldlock.Load(content, settings)
 	case "Tenant":

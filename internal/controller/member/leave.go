@@ -49,6 +49,7 @@ func (r *Reconciler) leave(ctx context.Context, cluster *v1alpha1.MemberCluster,
 		if !meant {
 			return r.changeFinalizer(ctx, cluster, controllerutil.RemoveFinalizer)
 		}
+		m.stale.Store(true)
 		if err := r.reload(ctx, m, cluster); err != nil {
 			return err
 		}

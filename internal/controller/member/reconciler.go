@@ -226,8 +226,11 @@ func (r *Reconciler) reload(ctx context.Context, m *member, cluster *v1alpha1.Me
 		m.stale.Store(true)
 		return err
 	}
-	content := secret.Data[ref.Key]
-	if m.link != nil && bytes.Equal(content, m.kubeconfig) {
+	content, importProblem := secret.Data[ref.Key], secret.Annotations[v1alpha1.ImportProblemAnnotation]
+	if cluster.DeletionTimestamp != nil && len(content) > 0 {
+		importProblem = ""
+	}
+	if m.link != nil && bytes.Equal(content, m.kubeconfig) && importProblem == "" {
 		return nil
 	}
 	m.unlink()
@@ -237,6 +240,8 @@ func (r *Reconciler) reload(ctx context.Context, m *member, cluster *v1alpha1.Me
 	switch {
 	case err != nil:
 		m.fault = model.Faultf(v1alpha1.ReasonInvalid, "The kubeconfig's %s does not exist.", place)
+	case importProblem != "":
+		m.fault = model.Faultf(v1alpha1.ReasonInvalid, "Its inventory's entry %s", importProblem)
 	case len(content) == 0:
 		m.fault = model.Faultf(v1alpha1.ReasonInvalid, "The %s has nothing under the key %q.", place, ref.Key)
 	case unusable != nil:

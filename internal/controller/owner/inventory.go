@@ -82,3 +82,12 @@ func sameIntent(one, other *v1alpha1.OwnerStatus) bool {
 	return slices.EqualFunc(one.Inventory, other.Inventory, sameKinds) && slices.Equal(one.ReplacedBy, other.ReplacedBy) &&
 		equality.Semantic.DeepEqual(one.Rollout, other.Rollout) && equality.Semantic.DeepEqual(one.Course, other.Course)
 }
+
+// Holders are the clusters on which an owner may have objects.
+func Holders(status *v1alpha1.OwnerStatus) sets.Set[string] {
+	clusters := sets.New[string]()
+	for _, entry := range status.Inventory {
+		clusters.Insert(entry.Cluster)
+	}
+	return clusters
+}

@@ -10,7 +10,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/client-go/util/workqueue"
@@ -217,7 +216,7 @@ func (r *Reconciler[T]) reconcile(ctx context.Context, t *tracked[T], clusters f
 	}
 	after := t.latest.OwnerStatus()
 	t.gauges.Observe(t.latest.GetGeneration(), after)
-	t.concern.Store(&concern{plan.Sees, sets.KeySet(readInventory(after))})
+	t.concern.Store(&concern{plan.Sees, Holders(after)})
 	// A stage reads both of these from the status.
 	if len(after.Inventory) < len(intent.Inventory) || hasBlockedRemovals(before) != hasBlockedRemovals(after) {
 		plan.RetryAfter = quietPause

@@ -10,8 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/cluster/fleet"
 	"github.com/tenure/tenure/internal/model"
@@ -43,7 +41,6 @@ func (s *Stager) input(ctx context.Context, r Request, a *Outline, members [][]f
 			a.Problems, in.Blocked = append(a.Problems, unknown...), "a stage names a cluster that is no member"
 		}
 	}
-	holders := Holders(r.Status)
 	for i, clusters := range members {
 		settings := v1alpha1.Stage{Name: v1alpha1.LastStage}
 		if i < len(r.Stages) {
@@ -53,7 +50,7 @@ func (s *Stager) input(ctx context.Context, r Request, a *Outline, members [][]f
 		held := heldIn(previousStage(in.Previous, stage.Name))
 		for _, cluster := range clusters {
 			// What a pick has moved away from is removed when the pick allows, and holds no stage.
-			if r.Newest.Goes(cluster.Target, r.Chosen) || holders.Has(cluster.Name) && !r.Newest.Targets(cluster.Target) {
+			if r.Newest.Goes(cluster.Target, r.Chosen) || r.Holders.Has(cluster.Name) && !r.Newest.Targets(cluster.Target) {
 				_, isHeld := held[cluster.Name]
 				observe(&stage, cluster, r, isHeld)
 			}
@@ -61,15 +58,6 @@ func (s *Stager) input(ctx context.Context, r Request, a *Outline, members [][]f
 		in.Stages = append(in.Stages, withLimits(stage, settings, r.OnFailure))
 	}
 	return in
-}
-
-// Holders are the clusters on which an owner may have objects.
-func Holders(status *v1alpha1.OwnerStatus) sets.Set[string] {
-	clusters := sets.New[string]()
-	for _, entry := range status.Inventory {
-		clusters.Insert(entry.Cluster)
-	}
-	return clusters
 }
 
 func withLimits(stage Stage, settings v1alpha1.Stage, onFailure v1alpha1.OnFailure) Stage {

@@ -43,8 +43,8 @@ type Request struct {
 	Rollback *v1alpha1.Rollback
 	// IsWhole is false if Newest lacks a source or a chart.
 	IsWhole bool
-	// Chosen are the clusters that are picked or leaving.
-	Chosen             sets.Set[string]
+	// Chosen are the clusters that are picked or leaving, and Holders those that may have objects.
+	Chosen, Holders    sets.Set[string]
 	Paused, Blocked    string
 	Approved, Approver string
 	Clusters           fleet.Clusters

@@ -18,7 +18,6 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
-	"github.com/tenure/tenure/internal/controller/rollout"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"
 )
@@ -158,7 +157,7 @@ func (g graph) orderOf(ctx context.Context, name marks.Owner, subject Owner) (*o
 	return o, nil
 }
 
-func clustersOf(subject Owner) sets.Set[string] { return rollout.Holders(subject.OwnerStatus()) }
+func clustersOf(subject Owner) sets.Set[string] { return owner.Holders(subject.OwnerStatus()) }
 
 // watch has the owners of one kind planned again when another that they are ordered with changes.
 func (g graph) watch(b *builder.Builder, watching string) {

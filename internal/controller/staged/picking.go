@@ -35,7 +35,7 @@ type picking struct {
 
 // pick puts the new pick in the plan and in the request.
 func (p *planner[T]) pick(ctx context.Context, plan *owner.Plan, subject T, request *rollout.Request) (*picking, error) {
-	made := &picking{newest: request.Newest, holders: rollout.Holders(request.Status)}
+	made := &picking{newest: request.Newest, holders: request.Holders}
 	defer func() { request.Chosen = chosen(plan.Course.Picks) }()
 	if plan.Annals.PickReasons = nil; request.Newest.Picking == nil {
 		return made, nil
@@ -82,7 +82,7 @@ func (p *planner[T]) inherit(ctx context.Context, subject T, in *pick.Input) err
 		if err != nil {
 			return err
 		} else if earlier != nil {
-			in.Previous, in.Holders = earlier.OwnerStatus().Picks, in.Holders.Union(rollout.Holders(earlier.OwnerStatus()))
+			in.Previous, in.Holders = earlier.OwnerStatus().Picks, in.Holders.Union(owner.Holders(earlier.OwnerStatus()))
 		}
 	}
 	return nil

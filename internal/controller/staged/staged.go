@@ -106,7 +106,7 @@ func (p *planner[T]) Plan(ctx context.Context, subject T, clusters owner.Fleet) 
 	plan := &owner.Plan{Wants: map[string]owner.Want{}, Policy: &subject.Placed().Policy}
 	_, staging := subject.Staging()
 	request := rollout.Request{
-		Rollout: staging, Status: subject.OwnerStatus(), Clusters: clusters.Clusters, Reports: clusters.Reports,
+		Rollout: staging, Holders: owner.Holders(subject.OwnerStatus()), Status: subject.OwnerStatus(), Clusters: clusters.Clusters, Reports: clusters.Reports,
 		Approved: subject.GetAnnotations()[v1alpha1.ApprovedAnnotation],
 		Store: revision.Store{Hub: p.host.Hub.Connection, Owner: metav1.OwnerReference{
 			APIVersion: v1alpha1.GroupVersion.String(), Kind: p.name.Kind, Name: subject.GetName(), UID: subject.GetUID(),

@@ -1,28 +1,25 @@
 package tenantplacement
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 	"sync"
-	"sync/atomic"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"github.com/tenure/tenure/internal/render"
+
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/cluster/cache"
 	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/peers"
 	"github.com/tenure/tenure/internal/controller/tenants"
 	"github.com/tenure/tenure/internal/model"
-	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/marks"
 	"github.com/tenure/tenure/internal/render/placement"
-	tenancy "github.com/tenure/tenure/internal/render/tenant"
 	"github.com/tenure/tenure/internal/source/live"
 )
 
@@ -38,7 +35,10 @@ func Register(ctx context.Context, host *owner.Host, directory *tenants.Director
 	}
 	compiling := &sync.Map{}
 	kind.NewPlanner = func(name marks.Owner, changed func()) owner.Planner[*v1alpha1.TenantPlacement] {
-		return &planner{host: host, name: name, changed: changed, peers: others, compiling: compiling, directory: directory}
+		return &planner{
+			host: host, name: name, changed: changed, peers: others, compiling: compiling,
+			home: &tenants.Home{Host: host, Directory: directory, Owner: name, Changed: changed},
+		}
 	}
 	kind.Watch = others.Watch
 	return owner.Register(host, kind)
@@ -51,10 +51,8 @@ type planner struct {
 	peers   *peers.Peers[*v1alpha1.TenantPlacement]
 	// compiling has the tenants that are using one of the few workers to compile.
 	compiling *sync.Map
-	directory *tenants.Directory
 
-	home      *metav1.ObjectMeta
-	homeStale atomic.Bool
+	home      *tenants.Home
 	account   *client.Connection
 	accountOf model.Actor
 	sources   live.Reader
@@ -64,19 +62,23 @@ type planner struct {
 	program     *model.Program
 }
 
-func (p *planner) Plan(ctx context.Context, subject *v1alpha1.TenantPlacement, _ owner.Fleet) (*owner.Plan, error) {
+func (p *planner) Plan(ctx context.Context, subject *v1alpha1.TenantPlacement, clusters owner.Fleet) (*owner.Plan, error) {
 	hub, deleting := p.host.Hub, subject.DeletionTimestamp != nil
 	plan := &owner.Plan{Policy: &subject.Spec.Policy}
-	assignment, err := p.baseAssignment(ctx, plan, subject)
+	assignment, successors, err := p.baseAssignment(ctx, plan, subject)
 	if err != nil {
 		return nil, err
 	}
-	tenant, err := p.tenant(ctx)
+	belongsTo, err := p.home.Tenant(ctx)
 	if err != nil {
 		return nil, err
 	}
+	tenant, holders := cmp.Or(belongsTo, &v1alpha1.Tenant{}).Name, owner.Holders(&subject.Status)
 	if tenant == "" && !deleting {
 		plan.Wants = map[string]owner.Want{v1alpha1.Hub: {LeaveAlone: true}}
+		for name := range holders {
+			plan.Wants[name] = owner.Want{LeaveAlone: true}
+		}
 		plan.Problems = []v1alpha1.Problem{{Reason: v1alpha1.ReasonForbidden,
 			Message: fmt.Sprintf("The namespace %s belongs to no Tenant on this cluster, so nothing is read or written.", subject.Namespace)}}
 		return plan, nil
@@ -89,7 +91,7 @@ func (p *planner) Plan(ctx context.Context, subject *v1alpha1.TenantPlacement, _
 	if deleting {
 		input.Content.Objects, input.Content.Copy = nil, nil
 		// Nobody can edit it once its namespace is going, so nothing may keep it waiting.
-		if p.home.DeletionTimestamp != nil {
+		if p.home.Namespace.DeletionTimestamp != nil {
 			assignment.Actor.Evicted, assignment.Suspended, plan.Policy = true, false, &v1alpha1.Policy{}
 		}
 	} else {
@@ -102,30 +104,35 @@ func (p *planner) Plan(ctx context.Context, subject *v1alpha1.TenantPlacement, _
 			return nil, owner.ErrLater
 		}
 		defer p.compiling.Delete(tenant)
-		compiled := placement.Compile(input)
-		p.program = &model.Program{
-			Revision: model.Digest(hub.HashKey, input, input.Confined), Renderer: compiled, Policy: compiled.Policy(), PolicyFor: compiled.PolicyFor,
-		}
-		p.writes, p.compiledFor = compiled.Writes(), stamp
+		p.program, p.writes = source{input, input.Confined}.compile()
+		p.program.Revision, p.compiledFor = model.Digest(hub.HashKey, input, input.Confined), stamp
 	}
 	if !deleting {
-		plan.Wants = map[string]owner.Want{v1alpha1.Hub: {Writes: p.writes}}
+		reach := tenants.Reach{Asked: subject.Spec.Targets.Clusters, Field: "targets.clusters", Tenant: belongsTo, Holders: holders}
+		reach.Plan(plan, clusters.Clusters, owner.Want{Writes: p.writes})
 	}
 	assignment.Tenant, assignment.Actor.Deleting = tenant, deleting
-	plan.Assign = owner.Everywhere(assignment, p.program)
+	plan.Assign = func(cluster model.Target) (model.Assignment, *model.Program) {
+		here := assignment
+		for _, next := range successors {
+			if selection, err := render.ClusterTargets(next.Spec.Targets.Clusters); err != nil || selection.MatchesCluster(cluster) {
+				here.Succession.Successors = append(here.Succession.Successors, p.peers.Name(next.Namespace, next.Name))
+			}
+		}
+		return here, p.program
+	}
 	return plan, nil
 }
 
-func (p *planner) baseAssignment(ctx context.Context, plan *owner.Plan, subject *v1alpha1.TenantPlacement) (a model.Assignment, err error) {
+func (p *planner) baseAssignment(
+	ctx context.Context, plan *owner.Plan, subject *v1alpha1.TenantPlacement,
+) (a model.Assignment, successors []*v1alpha1.TenantPlacement, err error) {
 	chain, err := p.peers.Chain(ctx, subject)
 	if err != nil {
-		return a, err
+		return a, nil, err
 	}
 	a.Suspended, a.Succession = subject.Spec.Suspend, model.Succession{Possible: true, Replaces: chain.Replaces}
 	plan.Problems, plan.ReplacedBy = chain.Problems, chain.ReplacedBy
-	for _, next := range chain.Successors {
-		a.Succession.Successors = append(a.Succession.Successors, p.peers.Name(next.Namespace, next.Name))
-	}
 	a.Actor.User = serviceaccount.MakeUsername(subject.Namespace, subject.Spec.ServiceAccountName)
 	for _, name := range append([]marks.Owner{p.name}, chain.Replaces...) {
 		a.Actor.Owners = append(a.Actor.Owners, name.ID(p.host.Hub.Guard.Hub))
@@ -134,32 +141,5 @@ func (p *planner) baseAssignment(ctx context.Context, plan *owner.Plan, subject 
 		p.accountOf = a.Actor
 		p.account, err = p.host.Hub.ActAs(ctx, a.Actor)
 	}
-	return a, err
-}
-
-// tenant returns the Tenant of the owner's namespace, or nothing.
-func (p *planner) tenant(ctx context.Context) (string, error) {
-	if p.home == nil {
-		p.homeStale.Store(true)
-		p.host.Hub.Cache.Follow(p.name, "home", []cache.Interest{{Kind: builtin.Namespace.WithVersion("v1"), Name: p.name.Namespace}}, func() {
-			p.homeStale.Store(true)
-			p.changed()
-		})
-	}
-	if p.homeStale.Swap(false) {
-		home, err := p.host.ReadNamespace(ctx, p.name.Namespace)
-		if err != nil {
-			p.homeStale.Store(true)
-			return "", err
-		}
-		p.home = home
-	}
-	all, _, err := p.directory.Read(ctx)
-	name := v1alpha1.TenantOf(p.home.Name, p.home.Labels)
-	if !slices.ContainsFunc(all, func(t *v1alpha1.Tenant) bool {
-		return t.Name == name && tenancy.IsOn(t, model.Target{Name: v1alpha1.Hub})
-	}) {
-		return "", err
-	}
-	return name, err
+	return a, chain.Successors, err
 }

@@ -37,7 +37,9 @@ type compiled struct {
 
 	// Digest is of its name and spec.
 	Digest string
+	// from has its name and spec, and is never changed.
 	from   *v1alpha1.Blueprint
+	seenAt string
 }
 
 func newLibrary(reader ctrlclient.Reader) *library {
@@ -74,12 +76,13 @@ func (l *library) entry(subject *v1alpha1.Blueprint) *compiled {
 	defer l.mu.Unlock()
 	// After a restore of the hub, a generation can stand for another spec than it did.
 	known := l.entries[subject.Name]
-	if known != nil && (known.from.ResourceVersion == subject.ResourceVersion || reflect.DeepEqual(known.from.Spec, subject.Spec)) {
-		known.from.ResourceVersion = subject.ResourceVersion
+	if known != nil && (known.seenAt == subject.ResourceVersion || reflect.DeepEqual(known.from.Spec, subject.Spec)) {
+		known.seenAt = subject.ResourceVersion
 		return known
 	}
 	entry, fault := &compiled{
-		from: subject.DeepCopy(), Digest: model.Digest(nil, subject.Name, subject.Spec, stored.Unreadable(subject)),
+		from: &v1alpha1.Blueprint{ObjectMeta: metav1.ObjectMeta{Name: subject.Name}, Spec: *subject.Spec.DeepCopy()}, seenAt: subject.ResourceVersion,
+		Digest: model.Digest(nil, subject.Name, subject.Spec, stored.Unreadable(subject)),
 	}, stored.Fault(subject)
 	if fault == nil {
 		fault = contain.Do(entry.compile)

@@ -95,6 +95,18 @@ func (s Settings) TenantPlacementAuthors() Policy {
 	}.denying()
 }
 
+// NamespaceRequesters returns the policy that lets people ask for a namespace only in their own name.
+func (s Settings) NamespaceRequesters() Policy {
+	return draft{
+		name:     namePrefix + "namespace-requests",
+		requests: requests(ownResource("namespacerequests"), admission.Create),
+		validations: []validation{{
+			holds:   cel.Code("dyn(object).spec.user == $1 && dyn(object).spec.?groups.orValue([]).all(g, g in $2)", username, groups),
+			message: "spec.user and spec.groups must be your own; tenure namespace create --cluster fills them in.",
+		}},
+	}.denying()
+}
+
 // TenantLabelling returns the spec of a MutatingAdmissionPolicy, the same in all its versions. It gives
 // a new namespace the tenant of its creator, if they own just one.
 func (s Settings) TenantLabelling(tenants []*v1alpha1.Tenant) *admission.MutatingAdmissionPolicySpec {

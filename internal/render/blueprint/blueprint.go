@@ -22,10 +22,10 @@ import (
 
 // Blueprint is a compiled Blueprint, shared by its Topologies.
 type Blueprint struct {
-	name       string
-	namespaces labels.Selector
-	variables  *variables.Schema
-	policy     model.Policy
+	name                string
+	namespaces, members labels.Selector
+	variables           *variables.Schema
+	policy              model.Policy
 	// resources come after those that they name.
 	resources []*resource
 	kinds     []schema.GroupVersionKind
@@ -45,11 +45,12 @@ type resource struct {
 func Compile(from *v1alpha1.Blueprint) (*Blueprint, error) {
 	b, base := &Blueprint{name: from.Name}, model.DefaultPolicy()
 	base.Protect = v1alpha1.ProtectFields
-	var selectorErr, policyErr, variablesErr error
+	var selectorErr, membersErr, policyErr, variablesErr error
 	b.namespaces, selectorErr = metav1.LabelSelectorAsSelector(from.Spec.NamespaceSelector.Standard())
+	b.members, membersErr = metav1.LabelSelectorAsSelector(from.Spec.ClusterSelector.Standard())
 	b.policy, policyErr = base.With(&from.Spec.Policy)
 	b.variables, variablesErr = variables.Compile(from.Spec.Variables)
-	if err := errors.Join(selectorErr, policyErr, variablesErr); err != nil {
+	if err := errors.Join(selectorErr, membersErr, policyErr, variablesErr); err != nil {
 		return nil, err
 	}
 	env, err := blueprintEnvironment(b.variables)
@@ -73,6 +74,14 @@ func Compile(from *v1alpha1.Blueprint) (*Blueprint, error) {
 
 // Name is the Blueprint's.
 func (b *Blueprint) Name() string { return b.name }
+
+// Forbids says why it may not be used on a member, or nothing.
+func (b *Blueprint) Forbids(member model.Target) string {
+	if b.members.Matches(labels.Set(member.Labels)) {
+		return ""
+	}
+	return "The clusterSelector of the Blueprint " + b.name + " does not allow the member."
+}
 
 func blueprintEnvironment(schema *variables.Schema) (*cel.Env, error) {
 	base, err := expr.BaseEnvironment()

@@ -27,14 +27,14 @@ const (
 // Topology is a Blueprint with its variables filled in. It is a model.Renderer.
 type Topology struct {
 	*Blueprint
-	namespace string
-	facts     map[string]any
-	vars      map[string]any
-	hashKey   []byte
+	namespace, tenant string
+	facts             map[string]any
+	vars              map[string]any
+	hashKey           []byte
 }
 
-// Use checks a Topology's variables. The key is for the names of rotated Secrets.
-func (b *Blueprint) Use(ctx context.Context, topology *v1alpha1.Topology, hashKey []byte) (*Topology, error) {
+// Use checks a Topology's variables. The tenant matters only on members, and the key is for the names of rotated Secrets.
+func (b *Blueprint) Use(ctx context.Context, topology *v1alpha1.Topology, tenant string, hashKey []byte) (*Topology, error) {
 	vars, err := b.variables.Resolve(ctx, topology.Spec.Variables)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (b *Blueprint) Use(ctx context.Context, topology *v1alpha1.Topology, hashKe
 	annotations := maps.Clone(topology.Annotations)
 	delete(annotations, builtin.LastApplied)
 	facts := map[string]any{"name": topology.Name, "namespace": topology.Namespace, "labels": topology.Labels, "annotations": annotations}
-	return &Topology{Blueprint: b, namespace: topology.Namespace, facts: facts, vars: vars, hashKey: hashKey}, nil
+	return &Topology{Blueprint: b, namespace: topology.Namespace, tenant: tenant, facts: facts, vars: vars, hashKey: hashKey}, nil
 }
 
 // Kinds lists every kind that the Blueprint names.
@@ -76,6 +76,9 @@ func (e *expansion) In(model.Target) []model.Object { return nil }
 
 // Once renders all of the Topology or none, since its objects refer to each other.
 func (e *expansion) Once() []model.Object {
+	if fault := render.AwayFromHome(e.kindSet.Cluster, e.tenant, e.namespace); fault != nil {
+		return []model.Object{{Policy: new(model.DefaultPolicy()), Fault: fault}}
+	}
 	if !e.namespaces.Matches(labels.Set(e.kindSet.Cluster.Namespace(e.namespace).Labels)) {
 		return e.nothing(model.Faultf(v1alpha1.ReasonForbidden, "The namespaceSelector of the Blueprint %s does not select this namespace.", e.name))
 	}

@@ -18,6 +18,8 @@ import (
 type rendering struct {
 	*Program
 	cluster model.Cluster
+	// target is the cluster as expressions see it.
+	target model.Target
 	// allKinds include those that charts yield.
 	allKinds []schema.GroupVersionKind
 	// variants lets the copies of a template share a policy, and a manifest if it has no expression.
@@ -63,7 +65,11 @@ func (p *Program) For(cluster model.Cluster) model.Rendering {
 }
 
 func (p *Program) rendering(cluster model.Cluster, kinds []schema.GroupVersionKind) *rendering {
-	return &rendering{Program: p, cluster: cluster, allKinds: kinds, variants: map[variantKey]*variant{}}
+	r := &rendering{Program: p, cluster: cluster, target: cluster.Target(), allKinds: kinds, variants: map[variantKey]*variant{}}
+	if p.confined != nil {
+		r.target.Annotations = nil
+	}
+	return r
 }
 
 func (r *rendering) Once() []model.Object {
@@ -71,9 +77,12 @@ func (r *rendering) Once() []model.Object {
 		fault := &model.Fault{Reason: v1alpha1.ReasonInvalid, Message: r.err.Error() + ". Nothing is changed until this is fixed.", NameUnknown: true}
 		return []model.Object{{Policy: &r.policy, Fault: fault}}
 	}
+	if fault := r.awayFromHome(); fault != nil {
+		return []model.Object{{Policy: &r.policy, Fault: fault}}
+	}
 	objects := r.trespasses()
 	for _, t := range r.templates {
-		at := targets{cluster: r.cluster.Target()}
+		at := targets{cluster: r.target}
 		kind, fault := r.cluster.Kind(t.Kind)
 		switch {
 		case fault != nil:
@@ -91,7 +100,7 @@ func (r *rendering) Once() []model.Object {
 }
 
 func (r *rendering) In(namespace model.Target) []model.Object {
-	if !r.Reaches(namespace) {
+	if !r.Reaches(namespace) || r.awayFromHome() != nil {
 		return nil
 	}
 	at := r.in(namespace)

@@ -3,6 +3,8 @@ package placement
 import (
 	"strings"
 
+	"github.com/tenure/tenure/internal/render"
+
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
@@ -24,6 +26,13 @@ func (c *Confinement) outside(namespace string) *model.Fault {
 	return model.Faultf(v1alpha1.ReasonForbidden, "The namespace %s is not one of the tenant %s, so nothing is read or written there.", namespace, c.Tenant)
 }
 
+func (r *rendering) awayFromHome() *model.Fault {
+	if r.confined == nil {
+		return nil
+	}
+	return render.AwayFromHome(r.cluster, r.confined.Tenant, r.confined.Home)
+}
+
 // Reaches reports whether a namespace may be a target.
 func (p *Program) Reaches(namespace model.Target) bool {
 	// A broad selector must not put a role binding or a looser NetworkPolicy beside a virtual cluster's keys.
@@ -36,7 +45,7 @@ func (p *Program) Reaches(namespace model.Target) bool {
 
 // in returns the targets of an object in a namespace.
 func (r *rendering) in(namespace model.Target) targets {
-	at := targets{cluster: r.cluster.Target(), namespace: &namespace}
+	at := targets{cluster: r.target, namespace: &namespace}
 	name := v1alpha1.TenantOf(namespace.Name, namespace.Labels)
 	switch {
 	case r.confined != nil:

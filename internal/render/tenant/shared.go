@@ -51,6 +51,7 @@ func (r sharedRendering) Once() (objects []model.Object) {
 	if r.cluster.Target().Name == v1alpha1.Hub {
 		objects = slices.Concat(
 			r.forAdmins("tenant-placements", "tenantplacements", r.Guard.TenantPlacementAuthors()),
+			r.forAdmins("namespace-requests", "namespacerequests", r.Guard.NamespaceRequesters()),
 			r.forAdmins("topologies", "topologies", r.Guard.Blueprints()),
 			r.forAdmins("virtual-clusters", "virtualclusters", r.Guard.ControlPlaneNamespaces()),
 			r.Guard.VirtualClusters().Objects(r.cluster, &ownPolicy),

@@ -63,6 +63,61 @@ spec:
             description: BlueprintSpec says what a Topology may ask for and what it
               gets.
             properties:
+              clusterSelector:
+                description: clusterSelector says on which members it may be used,
+                  besides the hub. Empty is all; unset is none.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions must all hold.
+                    items:
+                      description: LabelRequirement relates a label to values.
+                      properties:
+                        key:
+                          description: key is the label's key.
+                          maxLength: 317
+                          pattern: ^([a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: operator is In, NotIn, Exists or DoesNotExist.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: values are for In and NotIn.
+                          items:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: In and NotIn need values; Exists and DoesNotExist
+                          take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: matchLabels must all be present with these values.
+                    maxProperties: 32
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               immutable:
                 description: immutable freezes the spec, so that a new version needs
                   a new name.

@@ -49,7 +49,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: Topology is one use of a Blueprint. Its objects land in its own
-          namespace.
+          namespace, or on a member in that of the same name.
         properties:
           apiVersion:
             description: |-
@@ -77,6 +77,81 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
+              clusters:
+                description: |-
+                  clusters are chosen among those of its tenant that the Blueprint allows. A selector matches members only;
+                  name the hub as "hub". Unset is the hub alone.
+                properties:
+                  names:
+                    description: names match whole. Empty matches nothing.
+                    items:
+                      description: DNSLabel is the name of a namespace, cluster or
+                        tenant.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 5000
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  selector:
+                    description: selector matches labels. Empty matches everything;
+                      unset matches nothing.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions must all hold.
+                        items:
+                          description: LabelRequirement relates a label to values.
+                          properties:
+                            key:
+                              description: key is the label's key.
+                              maxLength: 317
+                              pattern: ^([a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                              type: string
+                            operator:
+                              description: operator is In, NotIn, Exists or DoesNotExist.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: values are for In and NotIn.
+                              items:
+                                description: LabelValue is the value of a label.
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 256
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - message: In and NotIn need values; Exists and DoesNotExist
+                              take none
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                              && size(self.values) > 0)
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          description: LabelValue is the value of a label.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: matchLabels must all be present with these values.
+                        maxProperties: 32
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                type: object
+                x-kubernetes-validations:
+                - message: 'give selector or names; selector: {} matches everything'
+                  rule: has(self.selector) || has(self.names)
               variables:
                 description: variables must fit the Blueprint's schema. Unset is all
                   defaults.

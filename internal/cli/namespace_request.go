@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	authorization "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/client"
+)
+
+// reachesByName gives --cluster the meaning that it has for kubectl, if the kubeconfig has such a cluster and that lets the user in.
+func reachesByName(ctx context.Context, kube *genericclioptions.ConfigFlags, name string) bool {
+	trial := &genericclioptions.ConfigFlags{
+		KubeConfig: kube.KubeConfig, Context: kube.Context, AuthInfoName: kube.AuthInfoName, BearerToken: kube.BearerToken, ClusterName: &name,
+		CertFile: kube.CertFile, KeyFile: kube.KeyFile, CAFile: kube.CAFile, Insecure: kube.Insecure,
+	}
+	_, _, err := connect(ctx, trial)
+	if err == nil {
+		*kube.ClusterName = name
+	}
+	return err == nil
+}
+
+// requestNamespace has the hub create a namespace on a member.
+func requestNamespace(ctx context.Context, kube genericclioptions.RESTClientGetter, tenant, member, name string, labels map[string]string) error {
+	connection, err := reachHub(ctx, kube)
+	if err != nil {
+		return err
+	}
+	user, err := whoAmI(ctx, connection)
+	if err != nil {
+		return err
+	}
+	hub, err := hubClient(connection)
+	if err != nil {
+		return err
+	}
+	request := &v1alpha1.NamespaceRequest{ObjectMeta: metav1.ObjectMeta{GenerateName: "request-"}, Spec: v1alpha1.NamespaceRequestSpec{
+		Cluster: v1alpha1.DNSLabel(member), Name: v1alpha1.DNSLabel(name), Labels: map[string]v1alpha1.LabelValue{}, User: user.Username, Groups: user.Groups,
+	}}
+	for key, value := range labels {
+		request.Spec.Labels[key] = v1alpha1.LabelValue(value)
+	}
+	if request.Namespace, err = ownNamespace(ctx, connection, tenant); err != nil {
+		return err
+	}
+	if err := hub.Create(ctx, request); err != nil {
+		return err
+	}
+	// One that stays is deleted by Tenure.
+	defer func() { _ = hub.Delete(context.WithoutCancel(ctx), request) }()
+	var ready *metav1.Condition
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 30*time.Second, true, func(ctx context.Context) (bool, error) {
+		err := hub.Get(ctx, ctrlclient.ObjectKeyFromObject(request), request)
+		ready = meta.FindStatusCondition(request.Status.Conditions, v1alpha1.ConditionReady)
+		return ready != nil, err
+	})
+	switch {
+	case wait.Interrupted(err):
+		return errors.New("the hub has not answered; is tenure run running?")
+	case err == nil && ready.Status != metav1.ConditionTrue:
+		return errors.New(ready.Message)
+	}
+	return err
+}
+
+// ownNamespace finds one of a tenant's on the hub. Owners cannot list them, but their rules name each.
+func ownNamespace(ctx context.Context, hub *client.Connection, tenant string) (string, error) {
+	review, err := hub.Typed.AuthorizationV1().SelfSubjectRulesReviews().Create(ctx,
+		&authorization.SelfSubjectRulesReview{Spec: authorization.SelfSubjectRulesReviewSpec{Namespace: metav1.NamespaceDefault}}, metav1.CreateOptions{})
+	if err != nil {
+		return "", err
+	}
+	names := sets.New[string]()
+	for _, rule := range review.Status.ResourceRules {
+		if slices.Contains(rule.Resources, "namespaces") {
+			names.Insert(rule.ResourceNames...)
+		}
+	}
+	for _, name := range sets.List(names) {
+		namespace, err := hub.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+		if err == nil && namespace.DeletionTimestamp == nil && v1alpha1.TenantOf(name, namespace.Labels) == tenant {
+			return name, nil
+		}
+	}
+	return "", fmt.Errorf("you own no namespace of the tenant %s on the hub to ask from; create one there first, or reach the member with --context", tenant)
+}

@@ -105,9 +105,10 @@ test-node bench-node: build image $(HELM) bin/kubernetes-$(NODE_VERSION)/bin/kub
 test-ui: build
 	TENURE_SCREENSHOTS=$(CURDIR)/bin/screenshots go test -vet=off -count=1 -run TestPage ./test/e2e
 
-# Go modules carry these projects' charts.
+# Go modules carry these projects' charts and CRDs.
 real-charts:
-	cd / && go mod download sigs.k8s.io/metrics-server@$(METRICS_SERVER) sigs.k8s.io/kueue@v0.17.0 github.com/cert-manager/cert-manager@v1.21.3
+	cd / && go mod download sigs.k8s.io/metrics-server@$(METRICS_SERVER) sigs.k8s.io/kueue@v0.17.0 github.com/cert-manager/cert-manager@v1.21.3 \
+		sigs.k8s.io/cluster-api@v1.14.2 sigs.k8s.io/cluster-inventory-api@v0.2.0
 
 bin/metrics-server:
 	GOBIN=$(CURDIR)/bin go install -ldflags '-s -w' sigs.k8s.io/metrics-server/cmd/metrics-server@$(METRICS_SERVER)

@@ -69,6 +69,8 @@ type Program struct {
 	PolicyFor func(Key, Surroundings) Policy
 	// Retains, if set, keeps an object that is not rendered.
 	Retains func(Key) bool
+	// Home, if set, is a namespace on whose tenant every part depends.
+	Home string
 	// IfTooMuch is added to the problem of a render that passes its limits.
 	IfTooMuch string
 	// Content returns what another process can compile it from. It is nil for a kind that stays on the hub.

@@ -133,6 +133,8 @@ func (m *standIn) serve(w http.ResponseWriter, r *http.Request, about *request.R
 		fmt.Fprint(w, `{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "status": {"allowed": true}}`)
 	case about.Resource == "namespaces" && about.Verb == "get":
 		fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": %q, "uid": %q}}`, about.Name, m.name)
+	case about.Resource == "nodes":
+		fmt.Fprint(w, `{"apiVersion": "v1", "kind": "NodeList", "items": [{"status": {"conditions": [{"type": "Ready", "status": "True"}]}}]}`)
 	case about.Verb == "watch":
 		m.watch(w, r, about.Resource)
 	default:

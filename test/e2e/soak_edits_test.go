@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,7 +28,7 @@ func (s *soak) pickSlot() string {
 
 func (s *soak) edit() {
 	s.editOneOf(s.editOwner, s.editOwner, s.editOwner, s.deleteOwner, s.breakOwner, s.rename, s.editNamespace,
-		s.editNamespace, s.deleteNamespace, s.editSource, s.editCopy, s.editCopy)
+		s.editNamespace, s.deleteNamespace, s.editSource, s.editCopy, s.editCopy, s.drain)
 }
 
 func (s *soak) editOneOf(edits ...func()) {
@@ -52,7 +53,7 @@ func (s *soak) editSlot(slot string) {
 	previous, declared := s.owners[slot]
 	switch {
 	case declared:
-		owner.name, owner.earlier, owner.replaces = previous.name, previous.earlier, previous.replaces
+		owner.name, owner.earlier, owner.replaces, owner.finished = previous.name, previous.earlier, previous.replaces, previous.finished
 	case owner.name == "":
 		owner.name = s.newName(slot)
 	// One that is still being deleted cannot be made again yet.
@@ -164,6 +165,39 @@ func (s *soak) deleteNamespace() {
 	maps.DeleteFunc(s.unowned, func(object spot, _ string) bool {
 		return object.cluster == at.cluster && strings.Contains(object.reference, " "+name+"/")
 	})
+}
+
+// drain leaves one member to pick, so that the model knows where a pick must end up.
+func (s *soak) drain() {
+	drained := cmp.Or(s.undrained, "m1")
+	s.undrained = map[string]string{"m0": "m1", "m1": "m0"}[drained]
+	s.Logf("drain %s", drained)
+	s.tenure("drain --timeout 0 " + drained)
+	s.tenure("uncordon " + s.undrained)
+}
+
+// rollBack must follow a check, since only then does the model know which revision has which number.
+func (s *soak) rollBack() {
+	const slot = "returning"
+	owner, declared := s.owners[slot]
+	if !declared {
+		return
+	}
+	known, kept := map[string]map[spot]content{}, []string{}
+	for _, entry := range s.ready(owner.reference()).History {
+		kept = append(kept, fmt.Sprint(entry.Number))
+		if objects := owner.finished[kept[len(kept)-1]]; objects != nil {
+			known[kept[len(kept)-1]] = objects
+		}
+	}
+	known[kept[len(kept)-1]], owner.finished = owner.fixed, known
+	if to := kept[s.random.IntN(len(kept))]; known[to] != nil {
+		s.Logf("roll %s back to %s", owner.reference(), to)
+		s.tenure("rollback placement/" + owner.name + " --to " + to)
+		owner.fixed = known[to]
+	}
+	s.owners[slot] = owner
+	s.forgetUnwanted()
 }
 
 func (s *soak) editSource() { s.setSource(s.pick("p", soakPlacements)) }

@@ -42,6 +42,8 @@ type model struct {
 	sources map[string]string
 	// unowned has the resourceVersion of each object that Tenure must never write.
 	unowned map[spot]string
+	// undrained is the one member that can be picked.
+	undrained string
 }
 
 type modelOwner struct {
@@ -56,6 +58,10 @@ type modelOwner struct {
 	clusters     []string
 	copies       bool
 	limited      bool
+	// picked go to the namespace default of the member that can be picked.
+	picked map[[2]string]content
+	// finished has what it had at each check, by the number in its history.
+	finished map[string]map[spot]content
 	// valid is its manifest. Invalid, if set, is a merge patch that breaks it, and mend one that undoes that.
 	valid         func(name string, replaces []string) string
 	invalid, mend string
@@ -67,12 +73,15 @@ func (o modelOwner) reference() string {
 }
 
 func (m model) clone() model {
-	return model{maps.Clone(m.groups), maps.Clone(m.owners), maps.Clone(m.sources), maps.Clone(m.unowned)}
+	return model{maps.Clone(m.groups), maps.Clone(m.owners), maps.Clone(m.sources), maps.Clone(m.unowned), m.undrained}
 }
 
 func (m model) wantedBy(slot string) map[spot]content {
 	owner, all := m.owners[slot], map[spot]content{}
 	maps.Copy(all, owner.fixed)
+	for object, data := range owner.picked {
+		all[spot{m.undrained, object[0] + " default/" + object[1]}] = data
+	}
 	for namespace, group := range m.groups {
 		if group != owner.group || !slices.Contains(owner.clusters, namespace.cluster) {
 			continue

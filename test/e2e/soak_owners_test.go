@@ -10,7 +10,7 @@ import (
 func (s *soak) soakKinds() map[string]func(slot string) modelOwner {
 	kinds := map[string]func(string) modelOwner{
 		"bundle": s.randomBundle, "tenant": s.randomTenant, "own": s.randomOwnPlacement, "topology": s.randomTopology,
-		"lock": s.randomLock, "virtual": s.randomVirtualCluster,
+		"lock": s.randomLock, "picking": s.randomPicking, "returning": s.randomReturning, "virtual": s.randomVirtualCluster,
 	}
 	for i := range soakPlacements {
 		kinds[fmt.Sprint("p", i)] = s.randomPlacement
@@ -22,12 +22,62 @@ func (s *soak) soakKinds() map[string]func(slot string) modelOwner {
 func (s *soak) prepareKinds() {
 	s.namespaces("a")
 	s.apply(clusterVersion("v1.37.2"))
-	s.apply(blueprint("@", poolSchema, "policy: {maxRemovals: 1}",
+	s.apply(blueprint("@", poolSchema, "clusterSelector: {}", "policy: {maxRemovals: 1}",
 		resources(`id: pool, `+eachPool+`, template: `+configMap("$[[ item.name ]]", `k: "$[[ item.size ]]"`))))
-	s.declareTenant(`namespaces: ["@-t0", "@-t1"]`)
+	s.declareTenant(soakTenancy)
 	s.kubectl("", "create serviceaccount deployer -n @-t0")
-	s.kubectl("", "create clusterrolebinding deployer --clusterrole editor --serviceaccount @-t0:deployer")
+	for _, name := range tenantClusters {
+		s.at[name].kubectl("", "create clusterrolebinding deployer --clusterrole editor --serviceaccount @-t0:deployer")
+	}
 	s.editSlot("tenant")
+	s.drain()
+}
+
+var tenantClusters = []string{"hub", "m0"}
+
+const soakTenancy = `namespaces: ["@-t0", "@-t1"], clusters: {names: [hub, m0]}, namespaceMetadata: {labels: {test: "@"}}`
+
+// someOfTheTenants selects every member when it wants m0, and must not get m1.
+func (s *soak) someOfTheTenants() (names []string, field string) {
+	switch s.random.IntN(3) {
+	case 0:
+		return tenantClusters[:1], "clusters: {names: [hub]}"
+	case 1:
+		return tenantClusters[1:], "clusters: {selector: {}}"
+	}
+	return tenantClusters, "clusters: {names: [hub], selector: {}}"
+}
+
+func (s *soak) randomPicking(slot string) modelOwner {
+	owner, manifests := modelOwner{resource: "placements"}, ""
+	owner.picked, manifests = s.someConfigMaps(slot)
+	owner.invalid, owner.mend = breaksAnObject(manifests)
+	fields := []string{"targets: {clusters: {selector: {}, pick: {count: 1}}, namespaces: {names: [default]}}", manifests}
+	if s.random.IntN(2) == 0 {
+		fields = append(fields, soakStages)
+	}
+	owner.valid = func(name string, _ []string) string { return placement(name, fields...) }
+	return owner
+}
+
+// randomReturning is the Placement that is rolled back. Each of its specs differs from all others, and so ends a rollback.
+func (s *soak) randomReturning(slot string) modelOwner {
+	owner := modelOwner{resource: "placements", fixed: map[spot]content{}}
+	held, manifests := s.someConfigMaps(slot)
+	for object, data := range held {
+		for _, cluster := range soakClusters {
+			owner.fixed[spot{cluster, "configmaps default/" + object[1]}] = data
+		}
+	}
+	fields := []string{
+		"targets: {clusters: {selector: {}, names: [hub]}, namespaces: {names: [default]}}", manifests,
+		"policy: {exempt: [{kind: User, name: " + s.newName("nobody") + "}]}",
+	}
+	if s.random.IntN(2) == 0 {
+		fields = append(fields, "rollout: {stages: [{name: members, clusters: {selector: {}}, maxUnavailable: 1, deadline: 1h}]}")
+	}
+	owner.valid = func(name string, _ []string) string { return placement(name, fields...) }
+	return owner
 }
 
 func always(manifest string) func(string, []string) string {
@@ -114,12 +164,14 @@ func (s *soak) randomBundle(string) modelOwner {
 	return owner
 }
 
-func (s *soak) inTenant(slot string) (owner modelOwner, manifests string) {
+func (s *soak) inTenant(slot string, clusters []string) (owner modelOwner, manifests string) {
 	held, manifests := s.someConfigMaps(slot)
 	owner.fixed = map[spot]content{}
 	for object, data := range held {
 		for _, namespace := range []string{"-t0/", "-t1/"} {
-			owner.fixed[spot{"hub", "configmaps " + s.id + namespace + object[1]}] = data
+			for _, cluster := range clusters {
+				owner.fixed[spot{cluster, "configmaps " + s.id + namespace + object[1]}] = data
+			}
 		}
 	}
 	owner.invalid, owner.mend = breaksAnObject(manifests)
@@ -127,27 +179,33 @@ func (s *soak) inTenant(slot string) (owner modelOwner, manifests string) {
 }
 
 func (s *soak) randomTenant(slot string) modelOwner {
-	owner, manifests := s.inTenant(slot)
-	owner.resource, owner.name, owner.valid = "tenants", s.id, always(tenant("@", olivia, `namespaces: ["@-t0", "@-t1"]`, manifests))
+	owner, manifests := s.inTenant(slot, tenantClusters)
+	owner.resource, owner.name, owner.valid = "tenants", s.id, always(tenant("@", olivia, soakTenancy, manifests))
 	return owner
 }
 
 func (s *soak) randomOwnPlacement(slot string) modelOwner {
-	owner, manifests := s.inTenant(slot)
+	clusters, field := s.someOfTheTenants()
+	owner, manifests := s.inTenant(slot, clusters)
 	owner.resource, owner.namespace, owner.name = "tenantplacements", s.id+"-t0", "own"
-	owner.valid = always(strings.Replace(ownPlacement("own", wholeTenant, manifests), "@-a", "@-t0", 1))
+	owner.valid = always(strings.Replace(ownPlacement("own", "targets: {namespaces: {selector: {}}, "+field+"}", manifests), "@-a", "@-t0", 1))
 	return owner
 }
 
 func (s *soak) randomTopology(slot string) modelOwner {
-	owner := modelOwner{resource: "topologies", namespace: s.id + "-a", name: "prod", fixed: map[spot]content{}, limited: true}
+	owner := modelOwner{resource: "topologies", namespace: s.id + "-t0", name: "prod", fixed: map[spot]content{}, limited: true}
+	clusters, field := s.someOfTheTenants()
 	var pools []string
 	for _, name := range s.someNames(slot) {
 		size := []string{"small", "large"}[s.random.IntN(2)]
-		owner.fixed[spot{"hub", "configmaps " + owner.namespace + "/" + name}], pools = content{"k": size}, append(pools, "{name: "+name+", size: "+size+"}")
+		pools = append(pools, "{name: "+name+", size: "+size+"}")
+		for _, cluster := range clusters {
+			owner.fixed[spot{cluster, "configmaps " + owner.namespace + "/" + name}] = content{"k": size}
+		}
 	}
 	variables := "pools: [" + strings.Join(pools, ", ") + "]"
-	owner.valid, owner.invalid, owner.mend = always(topology("@", variables)), `{spec: {variables: {pools: 7}}}`, `{spec: {variables: {`+variables+`}}}`
+	owner.valid = always(strings.NewReplacer("@-a", "@-t0", "spec: {", "spec: {"+field+", ").Replace(topology("@", variables)))
+	owner.invalid, owner.mend = `{spec: {variables: {pools: 7}}}`, `{spec: {variables: {`+variables+`}}}`
 	return owner
 }
 

@@ -68,6 +68,9 @@ func TestRandomFaults(t *testing.T) {
 		start := time.Now()
 		s.Logf("seed %d, round %d: %s", *soakSeed, round+1, deck[0].name)
 		f.restored = false
+		if s.rollBack(); s.random.IntN(2) == 0 {
+			s.editOneOf(func() { s.editSlot("returning") })
+		}
 		deck[0].cause()
 		deck = deck[1:]
 		s.check(f.clearOrphans)

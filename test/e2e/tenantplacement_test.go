@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,16 +87,30 @@ func TestTenantPlacementActsAsItsAccountAndIsGuardedEvenFromIt(t *testing.T) {
 
 func TestTenantPlacementGainsNoRights(t *testing.T) {
 	s := shared(t)
-	s.apply(tenant("@-other", `namespaces: ["@-theirs"]`))
-	owner := s.declareTenant(olivia, `namespaces: ["@-a", "@-closed"]`)
-	s.ready(theTenant + "-other")
-	owner.deployer("a")
-	// Even an account that RBAC lets into another tenant stays out of it.
-	s.deployer("theirs")
-	for _, namespace := range []string{"theirs", "closed"} {
-		s.create(in(namespace, configMap("private", "k: SECRET")))
+	gainsNoRights(s, s)
+}
+
+// gainsNoRights writes TenantPlacements on the hub for one cluster, which may be the hub too.
+func gainsNoRights(hub, s *scene) {
+	both, there := "clusters: {names: [hub, "+s.cluster.Name+"]}", "clusters: {names: ["+s.cluster.Name+"]}"
+	hub.apply(tenant("@-other", both, `namespaces: ["@-theirs"]`))
+	owner := hub.declareTenant(olivia, both, `namespaces: ["@-a", "@-closed"]`)
+	hub.ready(theTenant + "-other")
+	for _, cluster := range slices.Compact([]*scene{hub, s}) {
+		cluster.as("@-olivia").deployer("a")
+		// Even an account that RBAC lets into another tenant stays out of it.
+		cluster.deployer("theirs")
+		for _, namespace := range []string{"theirs", "closed"} {
+			cluster.create(in(namespace, configMap("private", "k: SECRET")))
+		}
 	}
 	s.patch("namespaces @-closed", `{metadata: {annotations: {private: SECRET}}}`)
+	declare := func(spec string) {
+		if !strings.Contains(spec, "targets: {") {
+			spec += ", targets: {}"
+		}
+		owner.declareOwn(strings.Replace(spec, "targets: {", "targets: {"+there+", ", 1))
+	}
 	const closed = `targets: {namespaces: {names: ["@-closed"]}}, `
 	for _, spec := range []string{
 		objects(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "@-mine"}}`),
@@ -109,12 +124,12 @@ func TestTenantPlacementGainsNoRights(t *testing.T) {
 		objects(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: up},
    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: friend}]}`),
 	} {
-		owner.declareOwn(spec)
+		declare(spec)
 		if problem := owner.problemsOf(theOwnPlacement, v1alpha1.ReasonForbidden)[0]; problem.ObservedGeneration != nil || len(problem.Diffs) > 0 {
-			t.Errorf("%s: the problem tells of the object: %+v", spec, problem)
+			s.Errorf("%s: the problem tells of the object: %+v", spec, problem)
 		}
 	}
-	owner.declareOwn(closed + objects(configMap("private", `k: "$[[ target.namespace.labels[target.namespace.annotations.private] ]]"`)))
+	declare(closed + objects(configMap("private", `k: "$[[ target.namespace.labels[target.namespace.annotations.private] ]]"`)))
 	owner.problemsOf(theOwnPlacement, v1alpha1.ReasonInvalid)
 	s.expectAbsent("clusterroles @-mine")
 	s.expectAbsent("rolebindings @-a/up")
@@ -122,7 +137,7 @@ func TestTenantPlacementGainsNoRights(t *testing.T) {
 	if requests := s.requests(func(r harness.Request) bool {
 		return r.ObjectRef.Namespace == s.id+"-theirs" && r.ObjectRef.Resource == "configmaps"
 	}); len(requests) > 0 {
-		t.Errorf("in the other tenant: %+v", requests)
+		s.Errorf("in the other tenant: %+v", requests)
 	}
 }
 

@@ -56,12 +56,14 @@ func (c Chart) Archive() []byte {
 }
 
 var realCharts = map[string][2]string{
-	"metrics-server": {"sigs.k8s.io/metrics-server@v0.8.1", "charts/metrics-server"},
-	"kueue":          {"sigs.k8s.io/kueue@v0.17.0", "charts/kueue"},
-	"cert-manager":   {"github.com/cert-manager/cert-manager@v1.21.3", "deploy/charts/cert-manager"},
+	"cluster-api":           {"sigs.k8s.io/cluster-api@v1.14.2"},
+	"cluster-inventory-api": {"sigs.k8s.io/cluster-inventory-api@v0.2.0"},
+	"metrics-server":        {"sigs.k8s.io/metrics-server@v0.8.1", "charts/metrics-server"},
+	"kueue":                 {"sigs.k8s.io/kueue@v0.17.0", "charts/kueue"},
+	"cert-manager":          {"github.com/cert-manager/cert-manager@v1.21.3", "deploy/charts/cert-manager"},
 }
 
-// ModuleOf returns the folder of the Go module that carries a real chart. The Makefile has fetched it.
+// ModuleOf returns the folder of the Go module that carries a real chart or CRD. The Makefile has fetched it.
 func ModuleOf(ctx context.Context, chart string) (string, error) {
 	download := exec.CommandContext(ctx, "go", "mod", "download", "-json", realCharts[chart][0])
 	download.Dir, download.Env = os.TempDir(), append(os.Environ(), "GOPROXY=off", "GONOSUMDB=*")

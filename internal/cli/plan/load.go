@@ -122,6 +122,7 @@ func (r *run) admit(ctx context.Context, kind catalog.Kind, document manifests.D
 	}
 	if live != nil {
 		document.Object["status"] = old["status"]
+		document.SetUID(live.GetUID())
 		kept := labels.Merge(live.GetLabels(), document.GetLabels())
 		for _, key := range droppedLabels(live, &document) {
 			delete(kept, key)

@@ -48,11 +48,13 @@ type reconciler struct {
 	queue queue
 	// members is how many there last were.
 	members atomic.Int64
+	// followed describes the interests of each source. There is one worker.
+	followed map[string]string
 }
 
 // Register adds the MemberSource controller to a host that has a manager.
 func Register(host *owner.Host) error {
-	r := &reconciler{host: host}
+	r := &reconciler{host: host, followed: map[string]string{}}
 	changed := func(member ctrlclient.Object, again queue) {
 		if name := member.GetLabels()[v1alpha1.SourceLabel]; name != "" {
 			again.AddAfter(reconcile.Request{NamespacedName: ctrlclient.ObjectKey{Name: name}}, r.pause())
@@ -77,6 +79,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	// Members leave by what this says, so it is not read from a cache.
 	if err := stored.Get(ctx, hub.Connection, resource, request.NamespacedName, subject); err != nil {
 		hub.Cache.Unfollow(follower)
+		delete(r.followed, request.Name)
 		return reconcile.Result{}, ctrlclient.IgnoreNotFound(err)
 	}
 	if subject.DeletionTimestamp != nil {
@@ -92,7 +95,13 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		setStatus(after, v1alpha1.ReasonInvalid, words.Sentence(err.Error())+" The members stay as they are.")
 		return reconcile.Result{}, r.publish(ctx, subject, after)
 	}
-	hub.Cache.Follow(follower, "inventory", reading.Interests, func() { r.queue.AddAfter(request, r.pause()) })
+	if interests := fmt.Sprint(reading.Interests); interests != r.followed[request.Name] {
+		again := func() { r.queue.AddAfter(request, r.pause()) }
+		hub.Cache.Follow(follower, "inventory", reading.Interests, again)
+		r.followed[request.Name] = interests
+		// Nothing followed it between the reading and now.
+		again()
+	}
 	done, err := r.keep(ctx, subject, reading)
 	if err != nil {
 		return reconcile.Result{}, err

@@ -18,7 +18,8 @@ func (from source) compile() (program *model.Program, writes bool) {
 	from.Input.Confined = from.Confined
 	compiled := placement.Compile(from.Input)
 	return &model.Program{
-		Renderer: compiled, Policy: compiled.Policy(), PolicyFor: compiled.PolicyFor, Content: func() ([]byte, error) { return json.Marshal(from) },
+		Renderer: compiled, Policy: compiled.Policy(), PolicyFor: compiled.PolicyFor, Home: from.Confined.Home,
+		Content: func() ([]byte, error) { return json.Marshal(from) },
 	}, compiled.Writes()
 }
 

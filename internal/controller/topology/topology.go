@@ -81,7 +81,7 @@ func (p *planner) Plan(ctx context.Context, topology *v1alpha1.Topology, cluster
 		from.Good, from.Use = p.goodFrom.from, p.goodUse
 	}
 	program := from.program(cmp.Or(entry, &compiled{}).Removal, good)
-	program.Revision = model.Digest(p.host.Hub.HashKey, cmp.Or(entry, &compiled{}).Digest, p.goodDigest, onMembers)
+	program.Revision = model.Digest(p.host.Hub.HashKey, cmp.Or(entry, &compiled{}).Digest, p.goodDigest, onMembers, good == nil)
 	tenant := v1alpha1.TenantOf(topology.Namespace, p.host.Hub.Namespace(topology.Namespace).Labels)
 	assignment := model.Assignment{WatchesHealth: true, Removal: model.Removal{Last: true}, Tenant: cmp.Or(tenant, "namespace "+topology.Namespace)}
 	plan := &owner.Plan{

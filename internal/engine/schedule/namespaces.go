@@ -58,6 +58,10 @@ func (c *Schedule) tenantNamespaces(tenant string) (members []model.Target) {
 
 // namespaceChanged has the parts that a namespace bears on rendered again, if there are any.
 func (o *owner) namespaceChanged(name string, before, after *cache.Entry) {
+	if program := o.assigned.Program; program != nil && program.Home == name && tenantOf(before) != tenantOf(after) {
+		o.replan()
+		return
+	}
 	counted := o.tenant != "" && (tenantOf(before) == o.tenant || tenantOf(after) == o.tenant)
 	once := counted || o.consulted.Has(name) || o.running
 	reached := o.assigned.renderer() != nil && isOpen(after) && o.assigned.renderer().Reaches(asTarget(name, after))

@@ -216,13 +216,15 @@ func (f *faults) freezeLeader() {
 		own = f.owners["tenant"]
 	}
 	var asked atomic.Int32
-	f.proxies["hub"].answer(func(r *http.Request) bool {
-		return r.Method == http.MethodDelete && strings.Contains(r.URL.Path, "/configmaps/")
-	}, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Retry-After", "3")
-		w.WriteHeader(http.StatusTooManyRequests)
-		asked.Add(1)
-	})
+	for _, name := range tenantClusters {
+		f.proxies[name].answer(func(r *http.Request) bool {
+			return r.Method == http.MethodDelete && strings.Contains(r.URL.Path, "/configmaps/")
+		}, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "3")
+			w.WriteHeader(http.StatusTooManyRequests)
+			asked.Add(1)
+		})
+	}
 	f.patch(own.reference(), `{spec: {objects: []}}`)
 	f.until("it is deleting", func() bool { return asked.Load() > 0 })
 	f.signal(frozen, syscall.SIGSTOP)

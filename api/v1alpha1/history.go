@@ -30,6 +30,9 @@ type FinishedRevision struct {
 	// +optional
 	// +listType=atomic
 	Changes []string `json:"changes,omitempty"`
+	// rolledBackTo is set if a rollback put it back, to the number that was asked for.
+	// +optional
+	RolledBackTo int64 `json:"rolledBackTo,omitempty"`
 	// approvedBy has "STAGE: USER" for each manual stage.
 	// +optional
 	// +listType=atomic
@@ -46,7 +49,7 @@ type Rollback struct {
 	// from is the revision that it stands in for.
 	// +optional
 	From string `json:"from,omitempty"`
-	// generation is the owner's when it began.
+	// generation is the last in which the spec came to that revision.
 	Generation int64 `json:"generation"`
 	// by is who asked for it.
 	// +optional

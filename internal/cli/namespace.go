@@ -30,8 +30,9 @@ func newNamespaceCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {
 		Example: "  tenure namespace create blue-dev --tenant blue --label app.example.com/team=web\n  tenure namespace create blue-dev --tenant blue --cluster eu-1",
 		Args:    oneArgument("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			isDirect := member == "" || reachesByName(cmd.Context(), kube, member) || member == v1alpha1.Hub
-			if !isDirect {
+			if reachesByName(kube, member) {
+				*kube.ClusterName = member
+			} else if member != "" && member != v1alpha1.Hub {
 				err := requestNamespace(cmd.Context(), kube, tenant, member, args[0], labels)
 				if err == nil {
 					fmt.Fprintf(cmd.OutOrStdout(), "namespace/%s created in the tenant %s on %s\n", args[0], tenant, member)

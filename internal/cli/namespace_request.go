@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
+
+	clientapi "k8s.io/client-go/tools/clientcmd/api"
 
 	authorization "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,17 +23,19 @@ import (
 	"github.com/tenure/tenure/internal/cluster/client"
 )
 
-// reachesByName gives --cluster the meaning that it has for kubectl, if the kubeconfig has such a cluster and that lets the user in.
-func reachesByName(ctx context.Context, kube *genericclioptions.ConfigFlags, name string) bool {
-	trial := &genericclioptions.ConfigFlags{
-		KubeConfig: kube.KubeConfig, Context: kube.Context, AuthInfoName: kube.AuthInfoName, BearerToken: kube.BearerToken, ClusterName: &name,
-		CertFile: kube.CertFile, KeyFile: kube.KeyFile, CAFile: kube.CAFile, Insecure: kube.Insecure,
+// reachesByName gives --cluster the meaning that it has for kubectl, if the kubeconfig has the user's credential for that cluster.
+// Trying it anywhere else would hand a member a credential for the hub.
+func reachesByName(kube *genericclioptions.ConfigFlags, name string) bool {
+	// The flags' own loader would remember that no cluster was named.
+	files, err := (&genericclioptions.ConfigFlags{KubeConfig: kube.KubeConfig}).ToRawKubeConfigLoader().RawConfig()
+	if err != nil || files.Clusters[name] == nil {
+		return false
 	}
-	_, _, err := connect(ctx, trial)
-	if err == nil {
-		*kube.ClusterName = name
-	}
-	return err == nil
+	current := cmp.Or(files.Contexts[cmp.Or(*kube.Context, files.CurrentContext)], &clientapi.Context{})
+	isPaired := slices.ContainsFunc(slices.Collect(maps.Values(files.Contexts)), func(other *clientapi.Context) bool {
+		return other.Cluster == name && other.AuthInfo == current.AuthInfo
+	})
+	return isPaired || *kube.AuthInfoName != "" || *kube.BearerToken != ""
 }
 
 // requestNamespace has the hub create a namespace on a member.

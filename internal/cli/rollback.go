@@ -113,15 +113,16 @@ func rollbackTarget(subject staged.Owner, to int64, cancel bool) (none v1alpha1.
 		return none, errors.New("spec.suspend is true, so nothing would be written; set it to false first")
 	}
 	current := cmp.Or(status.Rollback, &v1alpha1.Rollback{Revision: status.Revision})
-	for _, entry := range slices.Backward(status.History) {
-		if entry.Number == to || to == 0 && entry.Revision != current.Revision && (current.Number == 0 || entry.Number < current.Number) {
+	for i, entry := range slices.Backward(status.History) {
+		wasLeft := i+1 < len(status.History) && status.History[i+1].RolledBackTo != 0
+		if entry.Number == to || to == 0 && !wasLeft && entry.Revision != current.Revision && (current.Number == 0 || entry.Number < current.Number) {
 			return entry, nil
 		}
 	}
 	if to != 0 {
 		return none, fmt.Errorf("it has no revision %d; tenure history lists those that are kept", to)
 	}
-	return none, errors.New("no earlier revision is kept; tenure history lists those that are")
+	return none, errors.New("no earlier revision is kept that was not itself rolled back; give --to a NUMBER from tenure history")
 }
 
 func (r revised) awaitRollback(ctx context.Context, request v1alpha1.RollbackRequest, target string, timeout time.Duration) error {

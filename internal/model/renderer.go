@@ -83,5 +83,7 @@ type Program struct {
 type Surroundings struct {
 	Cluster   Target
 	Namespace *Target
-	Tenants   Tenants
+	// Home is set if the Program has one.
+	Home    *Target
+	Tenants Tenants
 }

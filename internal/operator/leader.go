@@ -57,7 +57,7 @@ func (p *process) lead(ctx context.Context) error {
 		return err
 	}
 	if p.Shard == "" {
-		if err := errors.Join(membersource.Register(host), namespacerequest.Register(host, p.AllowedPlugins)); err != nil {
+		if err := errors.Join(membersource.Register(host, p.AllowedPlugins), namespacerequest.Register(host, p.AllowedPlugins)); err != nil {
 			return err
 		}
 	}

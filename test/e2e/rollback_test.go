@@ -105,9 +105,13 @@ func TestRollbackOfACopiedSecretHoldsUntilTheSourceChanges(t *testing.T) {
 
 	// A GitOps tool that applies the spec again, and drops annotations that are not in it, changes nothing. Nor does a missing source.
 	s.patch(thePlacement, "{metadata: {annotations: null}}")
+	bad := s.value(thePlacement, "status.revision")
 	s.remove("secrets @-a/s")
-	s.await(thePlacement, readyReason, "RolledBack")
+	s.until("the source is missed", func() bool { return s.value(thePlacement, "status.revision") != bad })
 	rotate("bad")
+	s.await(thePlacement, "status.revision", bad)
+	_, err = s.tryTenure("rollback placement/@")
+	s.fails(err, "no earlier revision")
 	s.place(append(spec, "rollout: {historyLimit: 2}")...)
 	s.awaitHistory(2)
 	s.expect(theCopy, "data.k", "SECRET64")

@@ -95,8 +95,10 @@ func ownPlacementsOnMembers(hub, member *scene) {
 	hub.apply(tenant("@", olivia, `namespaces: ["@-b"]`))
 	hub.contains(owner.problemsOf(theOwnPlacement, v1alpha1.ReasonForbidden)[0].Message, "stays as it is")
 	kept()
+	// Once the account is no longer the tenant's, nothing is done as it.
+	member.patch("namespaces @-a", `{metadata: {labels: {tenure.dev/tenant: null}}}`)
 	owner.remove(theOwnPlacement)
-	member.expectAbsent("secrets @-b/s")
+	member.expect("secrets @-b/s", ownerLabel, "")
 }
 
 func topologiesOnMembers(hub, member *scene) {

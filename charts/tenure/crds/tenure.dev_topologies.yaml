@@ -339,6 +339,11 @@ spec:
                       description: revision identifies the spec together with its
                         sources.
                       type: string
+                    rolledBackTo:
+                      description: rolledBackTo is set if a rollback put it back,
+                        to the number that was asked for.
+                      format: int64
+                      type: integer
                   required:
                   - finishedAt
                   - number
@@ -518,7 +523,8 @@ spec:
                     description: from is the revision that it stands in for.
                     type: string
                   generation:
-                    description: generation is the owner's when it began.
+                    description: generation is the last in which the spec came to
+                      that revision.
                     format: int64
                     type: integer
                   number:

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tenure/tenure/internal/cluster/kubeconfig"
+
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -79,6 +81,9 @@ func (r *reconciler) keep(ctx context.Context, source *v1alpha1.MemberSource, re
 	}
 	p.work.SetLimit(writers)
 	for _, entry := range reading.Entries {
+		if _, err := kubeconfig.Vet(entry.Kubeconfig, r.allowedPlugins); err != nil && entry.Problem == "" {
+			entry.Problem = words.Cut("Its kubeconfig is refused: "+words.Sentence(err.Error()), v1alpha1.MaxMessageLength)
+		}
 		p.admit(ctx, entry)
 	}
 	p.dismiss(ctx, reading.Unlisted)

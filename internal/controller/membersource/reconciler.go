@@ -44,8 +44,9 @@ const (
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 type reconciler struct {
-	host  *owner.Host
-	queue queue
+	host           *owner.Host
+	allowedPlugins []string
+	queue          queue
 	// members is how many there last were.
 	members atomic.Int64
 	// followed describes the interests of each source. There is one worker.
@@ -53,8 +54,8 @@ type reconciler struct {
 }
 
 // Register adds the MemberSource controller to a host that has a manager.
-func Register(host *owner.Host) error {
-	r := &reconciler{host: host, followed: map[string]string{}}
+func Register(host *owner.Host, allowedPlugins []string) error {
+	r := &reconciler{host: host, allowedPlugins: allowedPlugins, followed: map[string]string{}}
 	changed := func(member ctrlclient.Object, again queue) {
 		if name := member.GetLabels()[v1alpha1.SourceLabel]; name != "" {
 			again.AddAfter(reconcile.Request{NamespacedName: ctrlclient.ObjectKey{Name: name}}, r.pause())

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -34,16 +37,24 @@ const lifetime = 5 * time.Minute
 type reconciler struct {
 	host           *owner.Host
 	allowedPlugins []string
+	// serving has the tenants that are using one of the few workers.
+	serving sync.Map
 }
 
 // Register adds the NamespaceRequest controller to a host that has a manager.
 func Register(host *owner.Host, allowedPlugins []string) error {
 	return builder.ControllerManagedBy(host.Manager).For(&v1alpha1.NamespaceRequest{}, builder.WithPredicates(owner.Edited)).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: owner.RateLimiter()}).Complete(&reconciler{host, allowedPlugins})
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: owner.RateLimiter()}).
+		Complete(&reconciler{host: host, allowedPlugins: allowedPlugins})
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, name reconcile.Request) (reconcile.Result, error) {
 	const resource = "namespacerequests"
+	tenant := r.host.Hub.Namespace(name.Namespace).Labels[v1alpha1.TenantLabel]
+	if _, isTaken := r.serving.LoadOrStore(tenant, true); isTaken {
+		return reconcile.Result{RequeueAfter: wait.Jitter(100*time.Millisecond, 4)}, nil
+	}
+	defer r.serving.Delete(tenant)
 	hub, request := r.host.Hub.Connection, &v1alpha1.NamespaceRequest{}
 	if err := stored.Get(ctx, hub, resource, name.NamespacedName, request); err != nil {
 		return reconcile.Result{}, ctrlclient.IgnoreNotFound(err)

@@ -79,7 +79,7 @@ func (r *Reconciler[T]) announceStages(owner T, before, after *v1alpha1.RolloutS
 }
 
 func (r *Reconciler[T]) announceCourse(owner T, before, after v1alpha1.Course) {
-	if back := after.Rollback; back != nil && (before.Rollback == nil || *before.Rollback != *back) {
+	if back := after.Rollback; back != nil && (before.Rollback == nil || before.Rollback.Revision != back.Revision) {
 		r.event(owner, corev1.EventTypeNormal, reasonRolledBack, "", fmt.Sprintf("Rolled back to revision %s by %s", back.Revision, cmp.Or(back.By, "unknown")))
 	}
 	if added := sets.New(after.Picked...).Delete(before.Picked...); added.Len() > 0 {

@@ -87,6 +87,10 @@ func absentReport(cluster string, fault *model.Fault, owner Object, ran []string
 		consequence = fmt.Sprintf(" The deletion waits for it; to give it up, run: tenure leave %s", cluster)
 	}
 	problem := v1alpha1.Problem{Cluster: cluster, Reason: fault.Reason, Message: words.Cut(fault.Message, v1alpha1.MaxMessageLength) + consequence}
+	// How the hub reaches a member is not for tenants to read.
+	if owner.GetNamespace() != "" {
+		problem.Message = "The hub cannot use this member; its MemberCluster says why." + consequence
+	}
 	return &model.Report{Counted: true, Summary: v1alpha1.Summary{Problems: 1}, Ran: ran, Listed: []v1alpha1.Problem{problem}}
 }
 

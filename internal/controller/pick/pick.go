@@ -23,6 +23,8 @@ type Input struct {
 	// Holders have some of the owner's objects.
 	Holders  sets.Set[string]
 	Clusters fleet.Clusters
+	// IsReturning means that the rules are those of a rollback, so the clusters that are leaving had them last.
+	IsReturning bool
 }
 
 // Outcome is a pick. Its Leaving has every member that was picked or leaving before, and is not picked now.
@@ -60,7 +62,11 @@ func (r *Rules) Pick(in Input) Outcome {
 	if in.Previous.PickRules == "" {
 		before = in.Holders.Clone()
 	}
-	staying, others, awaited := p.candidates(before)
+	incumbents := before
+	if in.IsReturning && p.isFresh && len(in.Previous.Leaving) > 0 {
+		incumbents = sets.New(in.Previous.Leaving...)
+	}
+	staying, others, awaited := p.candidates(incumbents)
 	out := Outcome{Picks: v1alpha1.Picks{PickRules: r.digest}}
 	// Otherwise the first members to connect would get everything, and keep it.
 	if awaited != "" && (p.isFresh || len(staying) < r.Count) {

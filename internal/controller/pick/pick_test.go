@@ -182,6 +182,18 @@ func TestAFirstPickWaitsForMembersThatAreNotTriedYet(t *testing.T) {
 	}
 }
 
+func TestARollbackReturnsToTheClusterThatWasBeingLeft(t *testing.T) {
+	for _, pair := range [][]string{{"a", "b"}, {"b", "a"}} {
+		in := Input{
+			Clusters: fleet.Clusters{"a": member("a", 1), "b": member("b", 1)}, IsReturning: true, Holders: sets.New(pair...),
+			Previous: v1alpha1.Picks{Picked: pair[:1], Leaving: pair[1:], PickRules: "newer"},
+		}
+		if out := rules(t, "count: 1").Pick(in); !slices.Equal(out.Picked, pair[1:]) || !slices.Equal(out.Leaving, pair[:1]) {
+			t.Errorf("%+v", out)
+		}
+	}
+}
+
 func TestAMistakenRequirementIsAnError(t *testing.T) {
 	for source, want := range map[string]string{"cluster.properties.node > 1": "undefined field 'node'", "cluster.name": "true or false", "nodes >": "Syntax"} {
 		if _, err := compile("count: 1, require: '" + source + "'"); !strings.Contains(fmt.Sprint(err), want) {

@@ -79,7 +79,7 @@ func Advance(in Input) Outcome {
 		case everywhere, in.Revision == in.Previous.FinishedRevision && status.Revision == in.Revision:
 			status = v1alpha1.StageStatus{Name: stage.Name, Clusters: status.Clusters, Revision: in.Revision, State: v1alpha1.StageDone}
 		case status.Revision == in.Revision:
-			out.follow(&status, stage, in)
+			out.follow(&status, stage, in, open)
 		default:
 			out.enter(&status, stage, in, open)
 		}
@@ -134,9 +134,12 @@ func (out *Outcome) allDone() bool {
 }
 
 // follow moves a stage that has the revision.
-func (out *Outcome) follow(status *v1alpha1.StageStatus, stage Stage, in Input) {
-	before := *status
-	if in.Paused == "" && release(status, stage) {
+func (out *Outcome) follow(status *v1alpha1.StageStatus, stage Stage, in Input, open bool) {
+	before, isHalted := *status, in.Paused != "" || in.Blocked != "" || !open
+	if isHalted && len(status.Held) > 0 && stage.Obstacle == "" {
+		in.Paused = "the wait is not this stage's doing"
+	}
+	if !isHalted && release(status, stage) {
 		stage.Unknown, status.ProgressingSince, before.State = true, nil, v1alpha1.StageProgressing
 	}
 	held := len(heldIn(*status))

@@ -79,6 +79,7 @@ func (s *Stager) makeEntry(ctx context.Context, r Request, a *Outline, id string
 		made.retryAt = time.Now().Add(recordRetry)
 	}
 	if back := r.Rollback; back != nil {
+		made.entry.RolledBackTo = back.Number
 		made.entry.Changes = []string{fmt.Sprintf("rolled back to %d by %s", back.Number, cmp.Or(back.By, "unknown"))}
 	}
 	if last.Revision != "" && err == nil {

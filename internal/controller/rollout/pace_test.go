@@ -53,6 +53,18 @@ func TestNoMoreClustersAreAtRiskThanAllowed(t *testing.T) {
 	})
 }
 
+func TestNoMoreClustersGetAChangeWhileAnEarlierStageIsIll(t *testing.T) {
+	in := finishedAtA()
+	in.Revision, in.Stages = "b", []Stage{
+		{Name: "canary"}, {Name: "prod", Clusters: 2, MaxUnavailable: 1, Deadline: time.Minute, Members: []Member{{Name: "x"}, {Name: "y"}}},
+	}
+	in.Previous = Advance(in).Status
+	in.Stages[0].Clusters, in.Stages[0].Obstacle, in.Stages[1].Members[0].IsDone, in.Now = 1, "ill", true, in.Now.Add(time.Hour)
+	if prod := Advance(in).Status.Stages[1]; heldIn(prod)["y"] != "a" || prod.State != v1alpha1.StageProgressing {
+		t.Errorf("%+v", prod)
+	}
+}
+
 func TestADeadlineStepByStep(t *testing.T) {
 	in := finishedAtA()
 	in.Revision, in.Stages = "b", []Stage{{Name: "canary", Clusters: 1, Soak: time.Hour, Deadline: time.Minute}}

@@ -28,6 +28,9 @@ func Steer(subject metav1.Object, status *v1alpha1.OwnerStatus, spec Spec) v1alp
 		needless := back.Revision == spec.Revision && (status.Rollout == nil || status.Rollout.FinishedRevision == spec.Revision)
 		if changed || needless {
 			course.Rollback = nil
+		} else if back.From == spec.Revision {
+			course.Rollback = new(*back)
+			course.Rollback.Generation = subject.GetGeneration()
 		}
 	}
 	var request v1alpha1.RollbackRequest

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenure/tenure/internal/render/placement"
+
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/rollout"
@@ -25,7 +27,8 @@ func (p *planner[T]) planContent(
 	if p.newest != nil && !found.Unusable && found.WaitingFor == "" {
 		plan.Annals.Revision = p.newest.ID
 	}
-	request.IsWhole = len(found.Problems) == 0 && found.WaitingFor == "" && !found.Unusable
+	request.IsWhole = len(found.Problems) == 0 && found.WaitingFor == "" && !found.Unusable &&
+		!slices.ContainsFunc(found.Sources, func(source placement.Source) bool { return source.Fault != nil })
 	plan.Course = new(rollout.Steer(subject, request.Status, rollout.Spec{Revision: plan.Annals.Revision, IsWhole: request.IsWhole}))
 	if request.Rollback = plan.Course.Rollback; request.Rollback != nil {
 		p.goBack(ctx, plan, &request)

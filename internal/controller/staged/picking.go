@@ -52,6 +52,7 @@ func (p *planner[T]) pick(ctx context.Context, plan *owner.Plan, subject T, requ
 		return made, nil
 	}
 	in := pick.Input{Seed: p.name.Name, Previous: plan.Course.Picks, Holders: made.holders.Clone(), Clusters: request.Clusters}
+	in.IsReturning = request.Rollback != nil
 	if err := p.inherit(ctx, subject, &in); err != nil {
 		return nil, err
 	}
@@ -106,7 +107,7 @@ func (k *picking) settle(plan *owner.Plan, revisions map[string]*rollout.Revisio
 	picks.Leaving = slices.DeleteFunc(slices.Clone(picks.Leaving), func(name string) bool {
 		version := cmp.Or(revisions[name], k.newest)
 		// A pick that an edit has moved is a change like any other, and waits for its stage.
-		return !version.Targets(clusters.Clusters[name].Target) || lacking == "" && (version == k.newest || clusters.Clusters[name].Drained)
+		return !version.Targets(clusters.Clusters[name].Target) || lacking == "" && (version.ID == k.newest.ID || clusters.Clusters[name].Drained)
 	})
 	kept, isUsed, waiting := chosen(*picks), k.newest.Picking != nil, ""
 	for name, version := range revisions {
@@ -145,6 +146,12 @@ func (k *picking) lacking(picks v1alpha1.Picks, revisions map[string]*rollout.Re
 		report := clusters.Answer(name)
 		return report == nil || !report.Counted || report.Desired > 0
 	})
+	// Nor does one that skips a kind which a leaving cluster may serve.
+	isMissed := func(skipped string) bool {
+		return slices.ContainsFunc(picks.Leaving, func(name string) bool {
+			return !slices.Contains(cmp.Or(clusters.Answer(name), model.Pending).Skipped, skipped)
+		})
+	}
 	for _, name := range picks.Picked {
 		switch report := cmp.Or(clusters.Answer(name), model.Pending); {
 		case clusters.Clusters[name].Fault != nil, revisions[name] == nil, report.Revision != revisions[name].ID,
@@ -152,6 +159,8 @@ func (k *picking) lacking(picks v1alpha1.Picks, revisions map[string]*rollout.Re
 			return name + " to be healthy"
 		case needsObjects && report.Desired == 0:
 			return name + " to have a target namespace"
+		case slices.ContainsFunc(report.Skipped, isMissed):
+			return name + " to serve " + strings.Join(report.Skipped, ", ")
 		}
 	}
 	return ""

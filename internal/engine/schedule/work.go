@@ -131,6 +131,9 @@ func (o *owner) policy(s *slot) *model.Policy {
 		return &program.Policy
 	}
 	at := model.Surroundings{Cluster: o.assigned.Cluster, Tenants: o.assigned.Tenants}
+	if program.Home != "" {
+		at.Home = new(asTarget(program.Home, o.schedule.namespaces[program.Home]))
+	}
 	if name := s.key.Namespace; name != "" {
 		at.Namespace = new(asTarget(name, o.schedule.namespaces[name]))
 	}

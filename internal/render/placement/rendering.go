@@ -180,7 +180,8 @@ func (p *Program) PolicyFor(key model.Key, at model.Surroundings) model.Policy {
 	}
 	overrides, _, _ := p.applicable(key, targets{cluster: at.Cluster, namespace: at.Namespace})
 	policy, _ := p.overriddenPolicy(overrides) // Removal needs no paths.
-	policy.Disowned = at.Namespace != nil && p.confined.excludes(*at.Namespace)
+	policy.Disowned = at.Namespace != nil && p.confined.excludes(*at.Namespace) ||
+		at.Home != nil && at.Cluster.Name != v1alpha1.Hub && p.confined.excludes(*at.Home)
 	if p.tenants != nil && at.Namespace != nil {
 		// Deleting a Tenant loses no data.
 		if name := v1alpha1.TenantOf(at.Namespace.Name, at.Namespace.Labels); name != "" && at.Tenants.ByName[name].Name == "" {

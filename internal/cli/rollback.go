@@ -10,6 +10,12 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure/tenure/internal/cli/terminal"
+	"github.com/tenure/tenure/internal/controller/rollout"
+	"github.com/tenure/tenure/internal/source/revision"
+
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -23,7 +29,7 @@ import (
 
 func newRollbackCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 	var (
-		to      int64
+		to      string
 		cancel  bool
 		timeout time.Duration
 	)
@@ -36,7 +42,7 @@ func newRollbackCommand(kube genericclioptions.RESTClientGetter) *cobra.Command 
 		Args:              oneArgument("KIND/NAME"),
 		ValidArgsFunction: completeOwners(kube),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("to") && to < 1 {
+			if cmd.Flags().Changed("to") && to == "" {
 				return errors.New("--to takes a NUMBER from tenure history")
 			}
 			found, err := findRevised(cmd.Context(), kube, args[0])
@@ -56,10 +62,13 @@ func newRollbackCommand(kube genericclioptions.RESTClientGetter) *cobra.Command 
 				fmt.Fprintf(cmd.OutOrStdout(), "Rolling back to %d (revision %s), until the spec or a source changes.", request.To, target)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), " To follow it, run: tenure status %s --wait\n", args[0])
+			if !cancel {
+				found.listReverted(cmd.Context(), terminal.NewPrinter(cmd.OutOrStdout()), request.From, target)
+			}
 			return nil
 		},
 	}
-	cmd.Flags().Int64Var(&to, "to", 0, "the NUMBER of a revision in tenure history")
+	cmd.Flags().StringVar(&to, "to", "", "a NUMBER or a REVISION from tenure history")
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "end a rollback, so that the spec goes out again, through its stages")
 	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "how long to wait for Tenure to take the request")
 	cmd.MarkFlagsMutuallyExclusive("to", "cancel")
@@ -67,7 +76,7 @@ func newRollbackCommand(kube genericclioptions.RESTClientGetter) *cobra.Command 
 }
 
 // requestRollback also returns the revision that is asked for.
-func (r revised) requestRollback(ctx context.Context, to int64, cancel bool) (request v1alpha1.RollbackRequest, target string, err error) {
+func (r revised) requestRollback(ctx context.Context, to string, cancel bool) (request v1alpha1.RollbackRequest, target string, err error) {
 	user, err := whoAmI(ctx, r.hub)
 	if err != nil {
 		return request, "", err
@@ -97,8 +106,21 @@ func (r revised) requestRollback(ctx context.Context, to int64, cancel bool) (re
 	return request, target, err
 }
 
+// listReverted shows how the revision differs from the spec's, which may have a newer Secret. Only those who may read revisions see it.
+func (r revised) listReverted(ctx context.Context, out *terminal.Printer, from, to string) {
+	subject, err := r.read(ctx)
+	store := revision.Store{Hub: r.hub, Owner: metav1.OwnerReference{UID: subject.GetUID()}}
+	before, beforeErr := store.Load(ctx, from)
+	after, afterErr := store.Load(ctx, to)
+	if errors.Join(err, beforeErr, afterErr) == nil {
+		for _, change := range rollout.Changes(before, after) {
+			out.Line("  ", terminal.Plain, change)
+		}
+	}
+}
+
 // rollbackTarget returns the entry of the history to go to. To cancel, that has no number and the spec's revision.
-func rollbackTarget(subject staged.Owner, to int64, cancel bool) (none v1alpha1.FinishedRevision, _ error) {
+func rollbackTarget(subject staged.Owner, to string, cancel bool) (none v1alpha1.FinishedRevision, _ error) {
 	status := subject.OwnerStatus()
 	switch {
 	case subject.GetDeletionTimestamp() != nil:
@@ -115,12 +137,12 @@ func rollbackTarget(subject staged.Owner, to int64, cancel bool) (none v1alpha1.
 	current := cmp.Or(status.Rollback, &v1alpha1.Rollback{Revision: status.Revision})
 	for i, entry := range slices.Backward(status.History) {
 		wasLeft := i+1 < len(status.History) && status.History[i+1].RolledBackTo != 0
-		if entry.Number == to || to == 0 && !wasLeft && entry.Revision != current.Revision && (current.Number == 0 || entry.Number < current.Number) {
+		if fmt.Sprint(entry.Number) == to || entry.Revision == to || to == "" && !wasLeft && entry.Revision != current.Revision && (current.Number == 0 || entry.Number < current.Number) {
 			return entry, nil
 		}
 	}
-	if to != 0 {
-		return none, fmt.Errorf("it has no revision %d; tenure history lists those that are kept", to)
+	if to != "" {
+		return none, fmt.Errorf("it has no revision %s; tenure history lists those that are kept", to)
 	}
 	return none, errors.New("no earlier revision is kept that was not itself rolled back; give --to a NUMBER from tenure history")
 }

@@ -109,8 +109,19 @@ func TestMembersFromArgoCD(t *testing.T) {
 	_, err := hub.tryTenure("leave " + name)
 	hub.fails(err, "the MemberSource @ would import")
 
+	// Misspellings cost no member and no label.
+	hub.patch(theSource, `{spec: {argoCD: {namespaces: [argo-cd]}}}`)
+	hub.awaitMessage(theSource, "Cannot list the namespace argo-cd")
+	hub.patch(theSource, `{spec: {argoCD: {namespaces: ["@-a"]}, copyLabels: [evn, team]}}`)
+	hub.await(memberResource+name, "metadata.labels.team", "blue")
+	hub.expect(memberResource+name, "metadata.labels.env", "prod")
+	hub.importFrom(`argoCD: {namespaces: ["@-a"]}`)
+	hub.until("the source has its spec back", func() bool {
+		return hub.value(theSource, "status.observedGeneration") == hub.value(theSource, "metadata.generation")
+	})
+
 	// A new credential, route and name are followed, and what people have set stays.
-	hub.patch(memberResource+name, "{metadata: {labels: {ring: canary}}, spec: {unschedulable: true}}")
+	hub.patch(memberResource+name, "{metadata: {labels: {ring: canary, team: null}}, spec: {unschedulable: true}}")
 	proxyURL, server := member.startFirewall()
 	config := fmt.Sprintf(`{"bearerToken": %q, "proxyUrl": %q, "tlsClientConfig": {"insecure": true}}`, member.adminToken("second"), proxyURL)
 	hub.apply(strings.Replace(argoCluster("good", "renamed", server, config), "env: prod, ", "", 1))

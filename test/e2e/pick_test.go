@@ -114,7 +114,7 @@ func pickAndDrain(hub, a, b, c *scene, crash func(meanwhile func())) {
 	// With nowhere to go, a drain removes nothing, and uncordon undoes it.
 	stays = b.sameObjects(theWeb)
 	hub.tenure("drain b --timeout 0")
-	hub.contains(hub.problemsOf(renamed, v1alpha1.ReasonUnschedulable)[0].Message, "Only 1 of 2 clusters can be picked. The others: drained (2).")
+	hub.contains(hub.problemsOf(renamed, v1alpha1.ReasonUnschedulable)[0].Message, "Only 1 of 2 clusters can be picked. Passed over: drained (2).")
 	hub.tenure("uncordon b")
 	hub.tenure("uncordon a")
 	hub.awaitPicks(renamed, "b c", "")

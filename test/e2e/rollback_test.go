@@ -94,7 +94,7 @@ func TestRollbackOfACopiedSecretHoldsUntilTheSourceChanges(t *testing.T) {
 	s.fails(err, "no earlier revision is kept")
 	rotate("bad")
 	s.awaitHistory(2)
-	s.tenure("rollback placement/@")
+	s.contains(s.tenure("rollback placement/@"), "changed Secret @-a/s: data.k")
 	s.await(theCopy, "data.k", "SECRET64")
 	s.awaitHistory(3)
 	if history := s.tenure("history placement/@") + s.tenure("history placement/@ -o yaml"); leaks(history) {
@@ -127,7 +127,7 @@ func TestRollbackOfACopiedSecretHoldsUntilTheSourceChanges(t *testing.T) {
 	})
 	s.contains(s.tenure("rollback placement/@"), "Rolling back to 3")
 	s.await(theCopy, "data.k", "SECRET64")
-	for command, cause := range map[string]string{"placement/@ --to 1": "has no revision 1", "placement/@ --to 0": "takes a NUMBER", "tenant/@": "has no revisions"} {
+	for command, cause := range map[string]string{"placement/@ --to 1": "has no revision 1", "placement/@ --to 0": "has no revision 0", "tenant/@": "has no revisions"} {
 		_, err = s.tryTenure("rollback " + command)
 		s.fails(err, cause)
 	}

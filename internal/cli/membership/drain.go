@@ -83,7 +83,7 @@ func holdersOf(ctx context.Context, hub *client.Connection, member string) (movi
 			return nil, nil, err
 		}
 		for _, subject := range owners {
-			status, reference := subject.OwnerStatus(), kind.Singular+"/"+subject.GetName()
+			status, reference := subject.OwnerStatus(), strings.TrimSuffix(kind.Singular+"/"+subject.GetName()+" in "+subject.GetNamespace(), " in ")
 			switch ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); {
 			case slices.Contains(status.Picked, member):
 				moving[reference] = "it has not picked another cluster yet"

@@ -32,7 +32,7 @@ func (r *run) choose(kind string, subject owner.Object) {
 		*selection = nil
 	}
 	if len(staging.Stages) > 0 {
-		r.note("%s goes out in stages. This is what it does once it has passed them all.", name)
+		r.stages[name] = staging.Stages
 	}
 	*staging, subject.OwnerStatus().Rollout, r.subjects[name] = v1alpha1.Rollout{}, nil, subject
 }

@@ -142,6 +142,9 @@ func (r *run) admit(ctx context.Context, kind catalog.Kind, document manifests.D
 			return fmt.Errorf("%s: %w", document.Subject(), err)
 		}
 	}
+	if _, isSource := object.(*v1alpha1.MemberSource); isSource {
+		r.note("%s is checked, but what it would add, relabel or take away is not planned.", document.Subject())
+	}
 	if subject, isOwner := object.(owner.Object); isOwner {
 		r.choose(kind.Kind, subject)
 	}

@@ -53,6 +53,7 @@ type run struct {
 	clusters fleet.Clusters
 	previews map[string]*engine.Preview
 	subjects map[marks.Owner]owner.Object
+	stages   map[marks.Owner][]v1alpha1.Stage
 	result   Result
 }
 
@@ -61,6 +62,7 @@ func Make(ctx context.Context, hub *client.Connection, isHub bool, documents []m
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	r := &run{Options: options, subjects: map[marks.Owner]owner.Object{}, result: Result{Changes: []Change{}, Notes: []string{}}}
+	r.stages = map[marks.Owner][]v1alpha1.Stage{}
 	var err error
 	if r.hub, err = readOnly(hub); err != nil {
 		return nil, err

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -24,32 +22,6 @@ type Result struct {
 	Notes   []string       `json:"notes"`
 	// Picks has an entry for each owner that has a pick.
 	Picks []Pick `json:"picks,omitempty"`
-}
-
-// Pick is the clusters that an owner would choose, and why.
-type Pick struct {
-	Owner   string                `json:"owner"`
-	Picked  []string              `json:"picked"`
-	Reasons []v1alpha1.PickReason `json:"reasons"`
-}
-
-func (r *run) describeCourse(o outcome) {
-	course := o.plan.Course
-	if course == nil {
-		return
-	}
-	if course.Rollback != nil {
-		r.note("%s is rolled back to revision %d. These files do not change its spec, so it stays there.", o.name, course.Rollback.Number)
-	}
-	if course.PickRules != "" {
-		r.result.Picks = append(r.result.Picks, Pick{o.name.String(), append([]string{}, course.Picked...), o.plan.Annals.PickReasons})
-	}
-	if left := sets.New(r.subjects[o.name].OwnerStatus().Picked...).Delete(course.Picked...); left.Len() > 0 && course.PickRules != "" {
-		r.note("%s leaves %s only once the clusters that it picks are healthy.", o.name, strings.Join(sets.List(left), ", "))
-	}
-	if o.plan.WaitingFor != "" {
-		r.note("%s would wait for %s.", o.name, o.plan.WaitingFor)
-	}
 }
 
 // Action is what would happen to an object.
@@ -94,6 +66,7 @@ func (r *run) collect(outcomes []outcome) {
 	r.result.Summary = map[Action]int{Create: 0, Update: 0, Recreate: 0, Adopt: 0, Release: 0, Delete: 0, Blocked: 0, Error: 0, Unchanged: 0}
 	takers := map[string]marks.Owner{}
 	for _, o := range outcomes {
+		r.describeStages(o)
 		r.describeCourse(o)
 		unchanged := r.result.Summary[Unchanged]
 		changes := r.changesOf(o)

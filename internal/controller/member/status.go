@@ -39,11 +39,21 @@ func (r *Reconciler) publish(ctx context.Context, cluster *v1alpha1.MemberCluste
 	} else {
 		cluster.Status.ClusterID, cluster.Status.KubernetesVersion = string(state.identity.ID), state.identity.Version
 		cluster.Status.AdmissionPolicyAPIs, cluster.Status.Properties = state.admissionAPIs, cmp.Or(state.properties, cluster.Status.Properties)
-		setCondition(cluster, v1alpha1.ConditionReady, metav1.ConditionTrue, connected, "Connected as "+state.identity.User.String()+".")
+		setCondition(cluster, v1alpha1.ConditionReady, metav1.ConditionTrue, connected, "Connected as "+state.identity.User.String()+"."+cordon(cluster.Spec))
 		setCondition(cluster, v1alpha1.ConditionReachable, metav1.ConditionTrue, connected, "")
 		setGuardCondition(cluster, state.guard)
 	}
 	return r.writeStatus(ctx, before, cluster, v1alpha1.ConditionReady)
+}
+
+func cordon(spec v1alpha1.MemberClusterSpec) string {
+	switch {
+	case spec.Drained:
+		return " It is drained."
+	case spec.Unschedulable:
+		return " It is unschedulable."
+	}
+	return ""
 }
 
 func setGuardCondition(cluster *v1alpha1.MemberCluster, guard keeper.State) {

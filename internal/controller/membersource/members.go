@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -31,8 +29,8 @@ import (
 
 // These are stored formats.
 const (
-	// originAnnotation has a member's entry, and labelsAnnotation the keys of the labels that came from there or from the source.
-	originAnnotation, labelsAnnotation = "tenure.dev/imported-from", "tenure.dev/imported-labels"
+	// originAnnotation has a member's entry.
+	originAnnotation = "tenure.dev/imported-from"
 	// Each kubeconfig is copied, so that a member can still be released once its entry has gone.
 	copyPrefix, copyKey = "imported-", "kubeconfig"
 )
@@ -86,7 +84,7 @@ func (r *reconciler) keep(ctx context.Context, source *v1alpha1.MemberSource, re
 		}
 		p.admit(ctx, entry)
 	}
-	p.dismiss(ctx, reading.Unlisted)
+	p.dismiss(ctx, reading)
 	r.members.Store(int64(max(len(members), p.kept)))
 	return p, p.work.Wait()
 }
@@ -186,12 +184,12 @@ func labelsFor(source *v1alpha1.MemberSource, entry inventory.Entry) labels.Set 
 // storeMember leaves what people have set: other labels, and a drain.
 func (p *pass) storeMember(ctx context.Context, known *v1alpha1.MemberCluster, entry inventory.Entry) error {
 	member, given := known.DeepCopy(), labelsFor(p.source, entry)
-	for key := range strings.FieldsSeq(member.Annotations[labelsAnnotation]) {
+	// A key that the spec no longer names stays. It may be misspelt, and dropping a label prunes.
+	for _, key := range p.source.Spec.CopyLabels {
 		delete(member.Labels, key)
 	}
 	member.Labels = labels.Merge(member.Labels, given)
-	member.Annotations = labels.Merge(member.Annotations,
-		labels.Set{originAnnotation: entry.Origin, labelsAnnotation: strings.Join(slices.Sorted(maps.Keys(given)), " ")})
+	member.Annotations = labels.Merge(member.Annotations, labels.Set{originAnnotation: entry.Origin})
 	member.Spec.KubeconfigSecretRef = v1alpha1.SecretKey{Namespace: v1alpha1.SystemNamespace, Name: copyPrefix + member.Name, Key: copyKey}
 	switch {
 	case known.UID == "":
@@ -206,9 +204,10 @@ func (p *pass) storeMember(ctx context.Context, known *v1alpha1.MemberCluster, e
 }
 
 // dismiss has the members leave whose entries have gone, and deletes the kubeconfigs of those that have left.
-func (p *pass) dismiss(ctx context.Context, unlisted map[string]error) {
+func (p *pass) dismiss(ctx context.Context, reading *inventory.Reading) {
 	for origin, member := range p.byOrigin {
-		if namespace, _, _ := strings.Cut(origin, "/"); unlisted[namespace] != nil {
+		// A namespace that cannot be listed may be a misspelling of this one.
+		if namespace, _, _ := strings.Cut(origin, "/"); len(reading.Unlisted) > 0 && !reading.Listed.Has(namespace) {
 			p.kept++
 		} else if p.leaving++; member.DeletionTimestamp == nil {
 			p.do(origin, "have the member "+member.Name+" leave", func() error {

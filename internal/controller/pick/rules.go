@@ -1,6 +1,8 @@
 package pick
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -54,7 +56,8 @@ func Compile(from *v1alpha1.Selection) (_ *Rules, err error) {
 		r.require, err = expr.NewCondition(env, pick.Require)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("targets.clusters.pick.require: %w", err)
+		return nil, fmt.Errorf("targets.clusters.pick.require: %w. It is CEL, such as %s", cmp.Or(errors.Unwrap(err), err),
+			`cluster.properties.nodes >= 3 && cluster.properties.memory >= quantity("64Gi").asInteger()`)
 	}
 	return r, nil
 }

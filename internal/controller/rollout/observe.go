@@ -103,8 +103,8 @@ func observe(stage *Stage, cluster fleet.Cluster, r Request, isHeld bool) {
 	}
 }
 
-// sortIntoStages returns the clusters of each stage, and then the rest.
-func sortIntoStages(stages []v1alpha1.Stage, all fleet.Clusters) ([][]fleet.Cluster, error) {
+// SortIntoStages returns the clusters of each stage, and then the rest.
+func SortIntoStages(stages []v1alpha1.Stage, all fleet.Clusters) ([][]fleet.Cluster, error) {
 	selections := make([]*render.Selection, len(stages))
 	for i := range stages {
 		var err error

@@ -85,7 +85,7 @@ func (s *Stager) Assign(ctx context.Context, r Request) *Outline {
 		s.prune(ctx, r, a)
 		return a
 	}
-	members, err := sortIntoStages(r.Stages, r.Clusters)
+	members, err := SortIntoStages(r.Stages, r.Clusters)
 	if err != nil {
 		a.fail(v1alpha1.ReasonInvalid, "%v. Nothing is changed until this is fixed.", err)
 		a.Status = r.Status.Rollout
@@ -147,7 +147,7 @@ func (s *Stager) Held(ctx context.Context, r Request) *Outline {
 		}
 		return a
 	}
-	members, err := sortIntoStages(r.Stages, r.Clusters)
+	members, err := SortIntoStages(r.Stages, r.Clusters)
 	if err != nil || a.Status == nil || !r.IsStaged() {
 		return a
 	}

@@ -96,8 +96,8 @@ func unschedulable(out pick.Outcome, count int) v1alpha1.Problem {
 			others = append(others, fmt.Sprintf("%s (%d)", group.Reason, len(group.Clusters)))
 		}
 	}
-	return v1alpha1.Problem{Reason: v1alpha1.ReasonUnschedulable, Message: words.Cut(fmt.Sprintf("Only %d of %s can be picked. The others: %s.",
-		len(out.Picked), words.Count(count, "cluster"), cmp.Or(strings.Join(others, "; "), "there are none")), v1alpha1.MaxMessageLength)}
+	return v1alpha1.Problem{Reason: v1alpha1.ReasonUnschedulable, Message: words.Cut(fmt.Sprintf("Only %d of %s can be picked. Passed over: %s.",
+		len(out.Picked), words.Count(count, "cluster"), cmp.Or(strings.Join(others, "; "), "none")), v1alpha1.MaxMessageLength)}
 }
 
 // settle fills in where the owner goes. A cluster that is no longer picked is left only while all that are picked are healthy.

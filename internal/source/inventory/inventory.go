@@ -3,8 +3,11 @@ package inventory
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,6 +47,7 @@ type Reading struct {
 	Entries []Entry
 	// Unlisted has the cause for each namespace that could not be read whole. None of its entries is given.
 	Unlisted map[string]error
+	Listed   sets.Set[string]
 	// Interests cover all that it was made from.
 	Interests []cache.Interest
 }
@@ -71,18 +75,28 @@ func Read(ctx context.Context, hub *client.Connection, spec v1alpha1.MemberSourc
 	if err != nil {
 		return nil, fmt.Errorf("selector: %w", err)
 	}
-	all := &Reading{Unlisted: map[string]error{}}
+	all := &Reading{Unlisted: map[string]error{}, Listed: sets.New[string]()}
 	for _, namespace := range where.Namespaces {
 		r := &namespaceReader{hub: hub, namespace: string(namespace), selector: selector}
-		if entries, err := read(r, ctx); err != nil {
+		entries, err := read(r, ctx)
+		if err = cmp.Or(err, r.exists(ctx)); err != nil {
 			all.Unlisted[r.namespace] = err
 		} else {
-			all.Entries = append(all.Entries, entries...)
+			all.Entries, all.Listed = append(all.Entries, entries...), all.Listed.Insert(r.namespace)
 		}
 		all.Interests = append(all.Interests, r.interests...)
 	}
 	slices.SortFunc(all.Entries, func(a, b Entry) int { return cmp.Compare(a.Origin, b.Origin) })
 	return all, nil
+}
+
+// exists tells an empty namespace from one that is misspelt or being deleted, which a list does not.
+func (r *namespaceReader) exists(ctx context.Context) error {
+	namespace, err := r.hub.Typed.CoreV1().Namespaces().Get(ctx, r.namespace, metav1.GetOptions{})
+	if err == nil && namespace.DeletionTimestamp != nil {
+		return errors.New("it is being deleted")
+	}
+	return err
 }
 
 // custom is a kind that another project defines. The first of its versions that is served is read.

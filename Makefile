@@ -108,7 +108,7 @@ test-ui: build
 # Go modules carry these projects' charts and CRDs.
 real-charts:
 	cd / && go mod download sigs.k8s.io/metrics-server@$(METRICS_SERVER) sigs.k8s.io/kueue@v0.17.0 github.com/cert-manager/cert-manager@v1.21.3 \
-		sigs.k8s.io/cluster-api@v1.14.2 sigs.k8s.io/cluster-inventory-api@v0.2.0
+		sigs.k8s.io/cluster-api@v1.14.2 sigs.k8s.io/cluster-inventory-api@v0.2.0 sigs.k8s.io/gateway-api@v1.6.3 github.com/projectcapsule/capsule@v0.14.6
 
 bin/metrics-server:
 	GOBIN=$(CURDIR)/bin go install -ldflags '-s -w' sigs.k8s.io/metrics-server/cmd/metrics-server@$(METRICS_SERVER)

@@ -36,6 +36,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&MemberSource{}, &MemberSourceList{},
 		&NamespaceRequest{}, &NamespaceRequestList{},
 		&Tenant{}, &TenantList{},
+		&TenantClass{}, &TenantClassList{},
 		&Bundle{}, &BundleList{},
 		&ClusterVersion{}, &ClusterVersionList{},
 		&VirtualCluster{}, &VirtualClusterList{},

@@ -148,6 +148,14 @@ type Subject struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
 	Name string `json:"name,omitempty"`
+	// roles are the ClusterRoles that this owner of a Tenant gets instead of ownerRoles. They may label, reserve for and
+	// delete namespaces only with admin, cluster-admin or tenure:namespace among them.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=200
+	// +kubebuilder:validation:items:Pattern=`^[^/%]+$`
+	Roles *[]string `json:"roles,omitempty"`
 	// namespace is the namespace of a ServiceAccount.
 	// +optional
 	Namespace DNSLabel `json:"namespace,omitempty"`

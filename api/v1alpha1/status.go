@@ -35,6 +35,7 @@ const (
 	ReasonHookFailed         Reason = "HookFailed"
 	ReasonDependencyNotReady Reason = "DependencyNotReady"
 	ReasonUnschedulable      Reason = "Unschedulable"
+	ReasonOverQuota          Reason = "OverQuota"
 	ReasonRolloutFailed      Reason = "RolloutFailed"
 )
 

@@ -3,6 +3,8 @@ package v1alpha1
 import (
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -16,6 +18,15 @@ func TenantOf(namespace string, labels map[string]string) string {
 	}
 	return labels[TenantLabel]
 }
+
+const (
+	// ShareName is the name of the ResourceQuota that holds a namespace's part of its tenant's quota.
+	ShareName = "tenure-share"
+	// ShareOf names that tenant: as a label on the share, and as an annotation on the namespace once the share is in force.
+	ShareOf = "tenure.dev/share-of"
+	// ReserveAnnotation on a namespace is the least that its share is to be, as in requests.cpu=8,pods=10.
+	ReserveAnnotation = "tenure.dev/reserve"
+)
 
 // MaxListedNamespaces is how many of a Tenant's namespaces its status names for each cluster.
 const MaxListedNamespaces = 100
@@ -67,16 +78,20 @@ type TenantList struct {
 // TenantSpec says who owns a tenant and what its namespaces hold.
 // +kubebuilder:validation:XValidation:rule="!has(self.maxNamespaces) || !has(self.namespaces) || size(self.namespaces) <= self.maxNamespaces",message="namespaces has more entries than maxNamespaces allows"
 type TenantSpec struct {
+	// className names a TenantClass, which gives what this spec leaves out.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	ClassName string `json:"className,omitempty"`
 	// owners administer the tenant's namespaces and may make more. Empty is nobody.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:XValidation:rule="self.kind != 'OwnServiceAccounts'",message="OwnServiceAccounts is only for policy.exempt"
 	Owners []Subject `json:"owners,omitempty"`
-	// ownerRoles are the ClusterRoles that owners get in each namespace.
+	// ownerRoles are the ClusterRoles that owners get in each namespace. Unset is admin.
 	// +optional
 	// +listType=set
-	// +kubebuilder:default={admin}
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=200
 	// +kubebuilder:validation:items:Pattern=`^[^/%]+$`
@@ -124,6 +139,20 @@ type TenantSpec struct {
 	// cordoned gives the owners the role view instead of theirs, and no new namespaces.
 	// +optional
 	Cordoned bool `json:"cordoned,omitempty"`
+	// quota is for all the namespaces of a tenant on one cluster together. Its keys are those of a ResourceQuota.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.contains('/') || k.startsWith('requests.hugepages-') || k.startsWith('hugepages-') || k in ['cpu', 'memory', 'ephemeral-storage', 'requests.cpu', 'requests.memory', 'requests.storage', 'requests.ephemeral-storage', 'limits.cpu', 'limits.memory', 'limits.ephemeral-storage', 'pods', 'services', 'services.nodeports', 'services.loadbalancers', 'replicationcontrollers', 'secrets', 'configmaps', 'persistentvolumeclaims'])",message="a key is one of a ResourceQuota, such as requests.cpu, limits.memory, pods or count/jobs.batch"
+	// +kubebuilder:validation:XValidation:rule="self.all(k, type(self[k]) == int ? self[k] >= 0 : !self[k].startsWith('-'))",message="an amount cannot be negative"
+	Quota map[corev1.ResourceName]resource.Quantity `json:"quota,omitempty"`
+	// rules say what may run and be exposed in the namespaces. They bind everyone who writes there.
+	// +optional
+	Rules *TenantRules `json:"rules,omitempty"`
+	// overrides apply in order to objects. One with object.kind Namespace patches namespaceMetadata.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Overrides []Override `json:"overrides,omitempty"`
 }
 
 // NamespaceMetadata is the labels and annotations of a tenant's namespaces.
@@ -151,6 +180,41 @@ type TenantStatus struct {
 	// +listType=map
 	// +listMapKey=cluster
 	Namespaces []ClusterNamespaces `json:"namespaces,omitempty"`
+	// usage is how much of the quota is used on each cluster.
+	// +optional
+	// +listType=map
+	// +listMapKey=cluster
+	Usage []Usage `json:"usage,omitempty"`
+	// violations are the first 100 objects that exist and that the rules would refuse.
+	// +optional
+	// +listType=atomic
+	Violations []Violation `json:"violations,omitempty"`
+	// inherited is what the class last gave, less objects, overrides and policy. It holds while the class is missing.
+	// +optional
+	Inherited *TenantClassSpec `json:"inherited,omitempty"`
+}
+
+// Usage adds up the namespaces of one cluster.
+type Usage struct {
+	// cluster is the cluster's name.
+	Cluster string `json:"cluster"`
+	// used has the keys of the quota.
+	// +optional
+	Used corev1.ResourceList `json:"used,omitempty"`
+}
+
+// Violation is an object that breaks a rule.
+type Violation struct {
+	// cluster is where it is.
+	Cluster string `json:"cluster"`
+	// kind is the object's.
+	Kind string `json:"kind"`
+	// namespace is the object's.
+	Namespace string `json:"namespace"`
+	// name is the object's.
+	Name string `json:"name"`
+	// message is the refusal that it would get.
+	Message string `json:"message"`
 }
 
 // ClusterNamespaces are a tenant's namespaces on one cluster.

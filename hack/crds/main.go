@@ -1,5 +1,5 @@
-// Command crds takes pick out of the generated CRDs, except where it works. All selections are one Go type,
-// and controller-gen gives a type one schema.
+// Command crds takes some fields out of the generated CRDs, except where they work. All selections are one Go type,
+// as are all subjects, and controller-gen gives a type one schema.
 package main
 
 import (
@@ -11,7 +11,16 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-var picking = []string{"tenure.dev_placements.yaml", "tenure.dev_bundles.yaml"}
+const spec = ".spec.versions.schema.openAPIV3Schema.properties.spec.properties"
+
+// homes has the places in which each such field stays.
+var homes = map[string][]string{
+	"pick": {
+		"tenure.dev_placements.yaml" + spec + ".targets.properties.clusters.properties",
+		"tenure.dev_bundles.yaml" + spec + ".targets.properties.clusters.properties",
+	},
+	"roles": {"tenure.dev_tenants.yaml" + spec + ".owners.items.properties"},
+}
 
 func main() {
 	for _, file := range os.Args[1:] {
@@ -30,26 +39,25 @@ func rewrite(file string) error {
 	if err := yaml.Unmarshal(text, &definition); err != nil {
 		return err
 	}
-	dropPicks(definition, "", slices.Contains(picking, filepath.Base(file)))
+	dropStrays(definition, filepath.Base(file))
 	if text, err = yaml.Marshal(definition); err != nil {
 		return err
 	}
 	return os.WriteFile(file, append([]byte("---\n"), text...), 0o644)
 }
 
-func dropPicks(node any, path string, picks bool) {
-	const targets = ".spec.versions.schema.openAPIV3Schema.properties.spec.properties.targets.properties.clusters.properties"
+func dropStrays(node any, path string) {
 	switch typed := node.(type) {
 	case []any:
 		for _, item := range typed {
-			dropPicks(item, path, picks)
+			dropStrays(item, path)
 		}
 	case map[string]any:
-		if !picks || path != targets {
-			delete(typed, "pick")
-		}
 		for key, value := range typed {
-			dropPicks(value, path+"."+key, picks)
+			if homes[key] != nil && !slices.Contains(homes[key], path) {
+				delete(typed, key)
+			}
+			dropStrays(value, path+"."+key)
 		}
 	}
 }

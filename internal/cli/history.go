@@ -93,12 +93,7 @@ func (h history) print(out *terminal.Printer) {
 			}
 		}
 	}
-	out.Table("", rows, func(row int) terminal.Style {
-		if row == 0 {
-			return terminal.Bold
-		}
-		return terminal.Plain
-	})
+	out.Table("", rows, terminal.BoldHeader)
 	if h.Rollback != nil {
 		out.Line("", terminal.Yellow, fmt.Sprintf("It is rolled back to %d. The spec is at revision %s.", h.Rollback.Number, h.Revision))
 	} else if h.Revisions[len(h.Revisions)-1].Revision != h.Revision {

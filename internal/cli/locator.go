@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tenure/tenure/internal/cluster/fleet"
-
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/cluster/fleet"
 	clusterschema "github.com/tenure/tenure/internal/cluster/schema"
 	"github.com/tenure/tenure/internal/model/shape"
 	"github.com/tenure/tenure/internal/model/words"

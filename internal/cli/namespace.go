@@ -27,8 +27,9 @@ func newNamespaceCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {
 		Short: "Create a namespace in a tenant that you own",
 		Long: "Create the namespace on the current cluster, hub or member, and wait until you can use it.\n" +
 			"With --cluster, the hub creates it on that member for you, so you need no credential for the member.",
-		Example: "  tenure namespace create blue-dev --tenant blue --label app.example.com/team=web\n  tenure namespace create blue-dev --tenant blue --cluster eu-1",
-		Args:    oneArgument("NAME"),
+		Example: "  tenure namespace create blue-dev --tenant blue --label app.example.com/team=web\n" +
+			"  tenure namespace create blue-dev --tenant blue --cluster eu-1",
+		Args: oneArgument("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if reachesByName(kube, member) {
 				*kube.ClusterName = member
@@ -61,7 +62,7 @@ func newNamespaceCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {
 	create.Flags().StringToStringVar(&labels, "label", nil, "KEY=VALUE that the tenant allows; may be repeated")
 	create.Flags().DurationVar(&timeout, "timeout", 10*time.Second, "how long to wait for your roles in it; 0 does not wait")
 	cobra.CheckErr(create.MarkFlagRequired("tenant"))
-	return group("namespace", "Work with a tenant's namespaces", create)
+	return group("namespace", "Work with a tenant's namespaces", create, newNamespaceListCommand(kube), newReserveCommand(kube))
 }
 
 func awaitAccess(ctx context.Context, cluster *client.Connection, namespace string, timeout time.Duration) error {

@@ -9,17 +9,16 @@ import (
 	"slices"
 	"time"
 
-	clientapi "k8s.io/client-go/tools/clientcmd/api"
-
-	authorization "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+	clientapi "k8s.io/client-go/tools/clientcmd/api"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cli/own"
 	"github.com/tenure/tenure/internal/cluster/client"
 )
 
@@ -81,24 +80,13 @@ func requestNamespace(ctx context.Context, kube genericclioptions.RESTClientGett
 	return err
 }
 
-// ownNamespace finds one of a tenant's on the hub. Owners cannot list them, but their rules name each.
+// ownNamespace finds one of a tenant's on the hub.
 func ownNamespace(ctx context.Context, hub *client.Connection, tenant string) (string, error) {
-	review, err := hub.Typed.AuthorizationV1().SelfSubjectRulesReviews().Create(ctx,
-		&authorization.SelfSubjectRulesReview{Spec: authorization.SelfSubjectRulesReviewSpec{Namespace: metav1.NamespaceDefault}}, metav1.CreateOptions{})
-	if err != nil {
-		return "", err
-	}
-	names := sets.New[string]()
-	for _, rule := range review.Status.ResourceRules {
-		if slices.Contains(rule.Resources, "namespaces") {
-			names.Insert(rule.ResourceNames...)
+	namespaces, err := own.Namespaces(ctx, hub)
+	for _, namespace := range namespaces {
+		if namespace.Tenant == tenant && namespace.Status == string(corev1.NamespaceActive) {
+			return namespace.Name, nil
 		}
 	}
-	for _, name := range sets.List(names) {
-		namespace, err := hub.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
-		if err == nil && namespace.DeletionTimestamp == nil && v1alpha1.TenantOf(name, namespace.Labels) == tenant {
-			return name, nil
-		}
-	}
-	return "", fmt.Errorf("you own no namespace of the tenant %s on the hub to ask from; create one there first, or reach the member with --context", tenant)
+	return "", cmp.Or(err, fmt.Errorf("you own no namespace of the tenant %s on the hub to ask from; create one there first, or reach the member with --context", tenant))
 }

@@ -10,21 +10,19 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/tenure/tenure/internal/cli/terminal"
-	"github.com/tenure/tenure/internal/controller/rollout"
-	"github.com/tenure/tenure/internal/source/revision"
-
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cli/terminal"
 	"github.com/tenure/tenure/internal/cluster/stored"
+	"github.com/tenure/tenure/internal/controller/rollout"
 	"github.com/tenure/tenure/internal/controller/staged"
+	"github.com/tenure/tenure/internal/source/revision"
 )
 
 func newRollbackCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {

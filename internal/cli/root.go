@@ -72,7 +72,8 @@ func newRootCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root.AddCommand(
 		newRunCommand(kube), newPlanCommand(kube), newStatusCommand(kube), newWhoCommand(kube), newUnlockCommand(kube), newLockCommand(kube),
 		newApproveCommand(kube), newHistoryCommand(kube), newRollbackCommand(kube), newDrainCommand(kube), newUncordonCommand(kube),
-		newJoinCommand(kube), newLeaveCommand(kube), newNamespaceCommand(kube), newBundleCommand(kube),
+		newJoinCommand(kube), newLeaveCommand(kube), newNamespaceCommand(kube),
+		newTenantCommand(kube), newImportFromCommand(), newBundleCommand(kube),
 		newChartCommand(), newChartWorkerCommand(),
 		newKubeconfigCommand(kube), newUICommand(kube), newOrphansCommand(kube), newUninstallCommand(kube), newVersionCommand())
 	return root

@@ -15,6 +15,7 @@ import (
 	"github.com/tenure/tenure/internal/engine/guard"
 	"github.com/tenure/tenure/internal/engine/keeper"
 	"github.com/tenure/tenure/internal/engine/schedule"
+	"github.com/tenure/tenure/internal/engine/warden"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"
 )
@@ -55,6 +56,7 @@ type Engine struct {
 	site      *apply.Site
 	applier   apply.Applier
 	installer Installer
+	warden    *warden.Warden
 	unlocks   apply.Unlocks
 	// writers are the goroutines that can send a write.
 	writers sync.WaitGroup
@@ -88,6 +90,10 @@ func start(ctx context.Context, options Options, applier apply.Applier) *Engine 
 		_, isPreview := applier.(*apply.Recorder)
 		e.installer = e.NewInstaller(ctx, Workshop{Options: options, Schedule: e.schedule, IsPreview: isPreview, Go: e.writers.Go})
 	}
+	e.warden = warden.New(ctx, warden.Options{
+		Cluster: e.Name, HubID: e.Guard.Hub, Connection: e.Connection, Assign: e.installer.Assign, Go: e.writers.Go,
+		Announce: func(tenant string) { e.schedule.Announce(marks.Owner{Kind: tenantKind, Name: tenant}) },
+	})
 	context.AfterFunc(ctx, e.schedule.Stop)
 	e.Cache.Start(events{e.schedule, e})
 	e.writers.Go(func() { e.dispatch(ctx) })
@@ -126,11 +132,20 @@ func (e *Engine) ID() string { return e.id }
 
 // Assign replaces what an owner wants here.
 func (e *Engine) Assign(assignment model.Assignment, program *model.Program) {
-	e.installer.Assign(assignment, program)
+	if program.Tenancy != nil {
+		e.warden.Take(assignment, program)
+	} else {
+		e.installer.Assign(assignment, program)
+	}
 }
 
 // Unassign stops all work for an owner and touches none of its objects.
-func (e *Engine) Unassign(name marks.Owner) { e.installer.Unassign(name) }
+func (e *Engine) Unassign(name marks.Owner) {
+	if name.Kind == marks.TenancyKind {
+		e.warden.Drop()
+	}
+	e.installer.Unassign(name)
+}
 
 // Pause has each owner's work wait until it is assigned again. The caches go on.
 func (e *Engine) Pause() { e.schedule.Pause() }
@@ -169,10 +184,13 @@ func (e events) KindChanged(watch *cache.Watch) {
 
 func (e events) NamespaceChanged(name string, namespace *cache.Entry) {
 	e.Schedule.NamespaceChanged(name, namespace)
+	e.engine.warden.NamespaceChanged(name, namespace)
 	e.engine.installer.NamespacesChanged()
 }
 
 func (e events) NamespacesListed(err error) {
-	e.Schedule.NamespacesListed(err)
+	if e.Schedule.NamespacesListed(err); err == nil {
+		e.engine.warden.NamespacesListed()
+	}
 	e.engine.installer.NamespacesChanged()
 }

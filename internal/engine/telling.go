@@ -9,7 +9,12 @@ import (
 // The levels of tenure run -v at which the log has each write, and each decision.
 const writesLevel, decisionsLevel = 2, 4
 
+const tenantKind = "Tenant"
+
 func (e *Engine) report(report *model.Report) {
+	if report.Owner.Kind == tenantKind {
+		report.Findings = e.warden.Findings(report.Owner.Name)
+	}
 	if e.installer.Heard(report.Owner); e.Report != nil && report.Owner.Kind != marks.GuardKind {
 		e.Report(report)
 	}

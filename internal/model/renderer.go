@@ -69,6 +69,8 @@ type Program struct {
 	PolicyFor func(Key, Surroundings) Policy
 	// Retains, if set, keeps an object that is not rendered.
 	Retains func(Key) bool
+	// Tenancy is set for what tenants share.
+	Tenancy *Tenancy
 	// Home, if set, is a namespace on whose tenant every part depends.
 	Home string
 	// IfTooMuch is added to the problem of a render that passes its limits.

@@ -46,6 +46,7 @@ type Report struct {
 	// Namespaces are set for a Tenant, if the cluster can tell.
 	Namespaces *v1alpha1.ClusterNamespaces `json:"namespaces,omitempty"`
 
+	Findings Findings `json:"findings,omitzero"`
 	// Wrote means that something was written since the last Activity, which is given when the work ends.
 	Wrote    bool           `json:"wrote,omitempty"`
 	Activity map[Verb]Tally `json:"activity,omitempty"`

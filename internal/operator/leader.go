@@ -5,9 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tenure/tenure/internal/controller/membersource"
-	"github.com/tenure/tenure/internal/controller/namespacerequest"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -16,6 +13,8 @@ import (
 	"github.com/tenure/tenure/internal/controller/dispatch"
 	"github.com/tenure/tenure/internal/controller/kinds"
 	"github.com/tenure/tenure/internal/controller/member"
+	"github.com/tenure/tenure/internal/controller/membersource"
+	"github.com/tenure/tenure/internal/controller/namespacerequest"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/peers"
 	"github.com/tenure/tenure/internal/engine"

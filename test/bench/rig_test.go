@@ -52,7 +52,11 @@ type rig struct {
 
 // startRig runs no controller manager, whose work on new namespaces would blur both timings.
 func startRig(b *testing.B, name string, namespaceCount int, flags ...string) *rig {
-	r := &rig{B: b, Cluster: &harness.Cluster{Name: name, Dir: b.TempDir(), Flags: append(flags, "--no-controllers")}, namespaces: namespaceCount}
+	return startRigWith(b, name, namespaceCount, append(flags, "--no-controllers")...)
+}
+
+func startRigWith(b *testing.B, name string, namespaceCount int, flags ...string) *rig {
+	r := &rig{B: b, Cluster: &harness.Cluster{Name: name, Dir: b.TempDir(), Flags: flags}, namespaces: namespaceCount}
 	r.must(r.Start(b.Context()))
 	b.Cleanup(func() { r.Stop() })
 	config, err := r.Config()

@@ -117,9 +117,9 @@ func (s *scene) expectFormats(golden string) {
 		}
 	}
 	var revisions corev1.SecretList
-	s.must(s.client.List(s.Context(), &revisions, client.HasLabels{"tenure.dev/revision"}))
+	owner := marks.Hash([]byte(s.value(thePlacement, "metadata.uid")))[:12]
+	s.must(s.client.List(s.Context(), &revisions, client.MatchingLabels{"tenure.dev/revision-of": owner}))
 	for _, part := range revisions.Items {
-		owner := marks.Hash([]byte(s.value(thePlacement, "metadata.uid")))[:12]
 		lines = append(lines, strings.ReplaceAll(fmt.Sprintf("%s %s %v parts=%s %s", part.Name, part.Type,
 			part.Labels, part.Data["parts"], s.gunzip(part.Data["content"])), owner, "OWNER"))
 	}

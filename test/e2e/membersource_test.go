@@ -16,7 +16,6 @@ import (
 	"testing"
 
 	"k8s.io/client-go/rest"
-
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/tenure/tenure/test/harness"

@@ -87,7 +87,7 @@ func TestFleetRollout(t *testing.T) {
 		restart()
 		approve(hub)
 		prod.expect(c, "data.k", "two")
-		hub.awaitRevisions(1)
+		hub.awaitHistory(2)
 	})
 
 	hub.run("an unhealthy stage holds the change, and reverting rolls back", func(hub *scene) {

@@ -241,6 +241,7 @@ func (f *faults) freezeLeader() {
 
 // restoreHub edits only what is on the hub, since the members do not go back with it.
 func (f *faults) restoreHub() {
+	f.check(func() {})
 	restore, before, backedUp := f.backUp(), f.clone(), maps.Clone(f.steady)
 	placement := func(edit func(string)) func() { return func() { edit(f.pick("p", soakPlacements)) } }
 	for range 4 {

@@ -56,6 +56,8 @@ func (c Chart) Archive() []byte {
 }
 
 var realCharts = map[string][2]string{
+	"gateway-api":           {"sigs.k8s.io/gateway-api@v1.6.3"},
+	"capsule":               {"github.com/projectcapsule/capsule@v0.14.6"},
 	"cluster-api":           {"sigs.k8s.io/cluster-api@v1.14.2"},
 	"cluster-inventory-api": {"sigs.k8s.io/cluster-inventory-api@v0.2.0"},
 	"metrics-server":        {"sigs.k8s.io/metrics-server@v0.8.1", "charts/metrics-server"},

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenure/tenure/internal/cluster/fleet"
-
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,6 +19,7 @@ import (
 	"github.com/tenure/tenure/internal/cli/terminal"
 	"github.com/tenure/tenure/internal/cli/uninstall"
 	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/cluster/fleet"
 	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/engine/search"

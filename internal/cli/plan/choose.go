@@ -47,6 +47,11 @@ func (r *run) chooseUsers(documents []manifests.Document) {
 			r.choose("Topology", topology)
 		}
 	}
+	for _, tenant := range all[*v1alpha1.Tenant](r.state) {
+		if given("TenantClass", tenant.Spec.ClassName) {
+			r.choose("Tenant", tenant)
+		}
+	}
 	for _, cluster := range all[*v1alpha1.VirtualCluster](r.state) {
 		if given("ClusterVersion", cluster.Spec.ClusterVersionName) {
 			r.choose("VirtualCluster", cluster)

@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenure/tenure/internal/cluster/fleet"
-	"github.com/tenure/tenure/internal/controller/rollout"
-	"github.com/tenure/tenure/internal/model/words"
-
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/fleet"
+	"github.com/tenure/tenure/internal/controller/rollout"
+	"github.com/tenure/tenure/internal/model/words"
 )
 
 // Pick is the clusters that an owner would choose, and why.

@@ -36,6 +36,10 @@ func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Docume
 			return err
 		}
 	}
+	r.limitsBefore = map[string]map[string]string{}
+	for _, tenant := range all[*v1alpha1.Tenant](r.state) {
+		r.limitsBefore[tenant.Name] = r.limitsOf(ctx, tenant)
+	}
 	var own []manifests.Document
 	for _, document := range documents {
 		if name := document.GroupVersionKind(); name.Group != v1alpha1.Group {

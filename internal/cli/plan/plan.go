@@ -54,7 +54,9 @@ type run struct {
 	previews map[string]*engine.Preview
 	subjects map[marks.Owner]owner.Object
 	stages   map[marks.Owner][]v1alpha1.Stage
-	result   Result
+	// limitsBefore are those of each Tenant on the hub.
+	limitsBefore map[string]map[string]string
+	result       Result
 }
 
 // Make works out a plan. IsHub says whether Tenure's kinds are installed.
@@ -87,7 +89,7 @@ func Make(ctx context.Context, hub *client.Connection, isHub bool, documents []m
 	if err != nil {
 		return nil, err
 	}
-	r.collect(outcomes)
+	r.collect(ctx, outcomes)
 	return &r.result, nil
 }
 

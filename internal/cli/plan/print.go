@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/cli/status"
-
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cli/status"
 	"github.com/tenure/tenure/internal/cli/terminal"
 	"github.com/tenure/tenure/internal/model/words"
 )

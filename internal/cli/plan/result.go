@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -62,14 +63,14 @@ type Change struct {
 	Diffs      []v1alpha1.Diff `json:"diffs,omitempty"`
 }
 
-func (r *run) collect(outcomes []outcome) {
+func (r *run) collect(ctx context.Context, outcomes []outcome) {
 	r.result.Summary = map[Action]int{Create: 0, Update: 0, Recreate: 0, Adopt: 0, Release: 0, Delete: 0, Blocked: 0, Error: 0, Unchanged: 0}
 	takers := map[string]marks.Owner{}
 	for _, o := range outcomes {
 		r.describeStages(o)
 		r.describeCourse(o)
 		unchanged := r.result.Summary[Unchanged]
-		changes := r.changesOf(o)
+		changes := append(r.limitChanges(ctx, o.name), r.changesOf(o)...)
 		if len(changes) == 0 && r.result.Summary[Unchanged] == unchanged {
 			r.note("%s places nothing. If it should, check its targets.", o.name)
 		}

@@ -113,3 +113,11 @@ func Clean(text string) string {
 	}
 	return clean.String()
 }
+
+// BoldHeader styles a table that needs no colour.
+func BoldHeader(row int) Style {
+	if row == 0 {
+		return Bold
+	}
+	return Plain
+}

@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tenure/tenure/internal/cluster/fleet"
-
 	"golang.org/x/sync/errgroup"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/cli/membership"
 	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/cluster/fleet"
 	"github.com/tenure/tenure/internal/engine/search"
 	"github.com/tenure/tenure/internal/model/marks"
 	tenancy "github.com/tenure/tenure/internal/render/tenant"

@@ -33,7 +33,7 @@ func Register(ctx context.Context, host *owner.Host) error {
 		topology.Register(ctx, host, directory),
 		placement.Register(ctx, host, directory),
 		bundles.Register(ctx, host, directory),
-		tenant.Register(host, directory),
+		tenant.Register(ctx, host, directory),
 		tenantplacement.Register(ctx, host, directory),
 		virtualcluster.Register(ctx, host))
 }

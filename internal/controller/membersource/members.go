@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tenure/tenure/internal/cluster/kubeconfig"
-
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -21,6 +19,7 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/kubeconfig"
 	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/model/marks"
 	"github.com/tenure/tenure/internal/model/words"

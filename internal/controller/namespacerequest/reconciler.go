@@ -8,13 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -27,6 +26,7 @@ import (
 	"github.com/tenure/tenure/internal/cluster/fleet"
 	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/owner"
+	"github.com/tenure/tenure/internal/controller/tenants"
 	"github.com/tenure/tenure/internal/model/words"
 	tenancy "github.com/tenure/tenure/internal/render/tenant"
 )
@@ -68,7 +68,7 @@ func (r *reconciler) Reconcile(ctx context.Context, name reconcile.Request) (rec
 	}
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: "Created", ObservedGeneration: request.Generation}
 	if err := r.create(ctx, request); ctx.Err() != nil {
-		return reconcile.Result{}, nil
+		return reconcile.Result{}, nil //nolint:nilerr // Tenure is stopping.
 	} else if err != nil {
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "NotCreated", words.Cut(err.Error(), v1alpha1.MaxMessageLength)
 	}
@@ -89,6 +89,9 @@ func (r *reconciler) create(ctx context.Context, request *v1alpha1.NamespaceRequ
 	tenant, member := &v1alpha1.Tenant{}, &v1alpha1.MemberCluster{}
 	if r.host.Reader.Get(ctx, ctrlclient.ObjectKey{Name: v1alpha1.TenantOf(home.Name, home.Labels)}, tenant) != nil {
 		return fmt.Errorf("the namespace %s belongs to no Tenant", home.Name)
+	}
+	if tenant, _, err = tenants.Resolve(ctx, r.host.Reader, tenant); err != nil {
+		return err
 	}
 	identity, isOwner := asOwner(tenant, request.Spec)
 	if !isOwner {

@@ -27,7 +27,7 @@ const (
 // transient problems end without anyone editing the owner, so they do not stall it.
 var transient = []v1alpha1.Reason{v1alpha1.ReasonUnreachable, v1alpha1.ReasonSourceMissing,
 	v1alpha1.ReasonUnsupported, v1alpha1.ReasonUnlocked, v1alpha1.ReasonFailing, v1alpha1.ReasonUnhealthy, v1alpha1.ReasonDependencyNotReady,
-	v1alpha1.ReasonUnschedulable}
+	v1alpha1.ReasonUnschedulable, v1alpha1.ReasonOverQuota}
 
 // verdict is a condition's reason and message; nil is a condition with nothing to say.
 type verdict struct{ reason, message string }

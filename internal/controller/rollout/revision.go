@@ -4,16 +4,14 @@ import (
 	"bytes"
 	"errors"
 
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
-	"github.com/tenure/tenure/internal/source/archive"
-
-	"k8s.io/apimachinery/pkg/util/json"
-
 	"github.com/tenure/tenure/internal/model/marks"
 	"github.com/tenure/tenure/internal/render/placement"
+	"github.com/tenure/tenure/internal/source/archive"
 )
 
 // Revision is one version of an owner's spec and sources.

@@ -8,11 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tenure/tenure/internal/render/placement"
-
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/rollout"
+	"github.com/tenure/tenure/internal/render/placement"
 )
 
 // planContent says which revision each cluster gets.

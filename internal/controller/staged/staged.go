@@ -5,8 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/tenure/tenure/internal/model/words"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +17,7 @@ import (
 	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/model/words"
 	"github.com/tenure/tenure/internal/render/placement"
 	"github.com/tenure/tenure/internal/source/live"
 	"github.com/tenure/tenure/internal/source/revision"

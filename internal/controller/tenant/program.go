@@ -18,6 +18,7 @@ import (
 type source struct {
 	Tenant  *v1alpha1.Tenant `json:"tenant"`
 	Yielded []yield          `json:"yielded,omitempty"`
+	Offers  []tenancy.Offer  `json:"offers,omitempty"`
 }
 
 type yield struct {
@@ -25,9 +26,9 @@ type yield struct {
 	To string
 }
 
-func sourceOf(tenant *v1alpha1.Tenant, yielded map[tenancy.Place]string) source {
+func sourceOf(tenant *v1alpha1.Tenant, yielded map[tenancy.Place]string, offers []tenancy.Offer) source {
 	identity := metav1.ObjectMeta{Name: tenant.Name, Generation: tenant.Generation, DeletionTimestamp: tenant.DeletionTimestamp}
-	from := source{Tenant: &v1alpha1.Tenant{ObjectMeta: identity, Spec: tenant.Spec}}
+	from := source{Tenant: &v1alpha1.Tenant{ObjectMeta: identity, Spec: tenant.Spec}, Offers: offers}
 	for place, to := range yielded {
 		from.Yielded = append(from.Yielded, yield{place, to})
 	}
@@ -42,7 +43,7 @@ func compile(from source, settings guard.Settings, hashKey []byte) (*tenancy.Ten
 	for _, entry := range from.Yielded {
 		yielded[entry.Place] = entry.To
 	}
-	compiled := tenancy.Compile(from.Tenant, settings, yielded)
+	compiled := tenancy.Compile(from.Tenant, settings, yielded, from.Offers)
 	return compiled, &model.Program{
 		Revision: model.Digest(hashKey, from), Renderer: compiled, Policy: compiled.Policy(), PolicyFor: compiled.PolicyFor,
 		// Keeping them could keep someone in who was just taken out.
@@ -70,6 +71,9 @@ func sharedProgram(all []*v1alpha1.Tenant, settings guard.Settings) *model.Progr
 	}
 	return &model.Program{
 		Revision: model.Digest(nil, shared.Tenants), Renderer: shared, Policy: shared.Policy(),
+		Tenancy: &model.Tenancy{Tenants: shared.Tenants, With: func(defaults model.Defaults) model.Renderer {
+			return tenancy.Shared{Guard: settings, Tenants: shared.Tenants, Defaults: defaults}
+		}},
 		Content: func() ([]byte, error) { return json.Marshal(shared.Tenants) },
 	}
 }

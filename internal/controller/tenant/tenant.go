@@ -7,23 +7,43 @@ import (
 	"slices"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/cluster/fleet"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/tenants"
+	"github.com/tenure/tenure/internal/controller/used"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"
 	tenancy "github.com/tenure/tenure/internal/render/tenant"
 )
 
-// Register adds the Tenant kind to a host.
-func Register(host *owner.Host, directory *tenants.Directory) error {
+// Register adds Tenant and TenantClass to a host.
+func Register(ctx context.Context, host *owner.Host, directory *tenants.Directory) error {
 	if host.Manager != nil && host.Shard == "" {
 		if err := host.Manager.Add(newSharer(host, directory)); err != nil {
 			return err
 		}
 	}
+	watchClasses, err := used.Register(ctx, host, used.Kind{
+		Resource: "tenantclasses", UserResource: "tenants",
+		New: func() ctrlclient.Object { return &v1alpha1.TenantClass{} }, NewUser: func() ctrlclient.Object { return &v1alpha1.Tenant{} },
+		NewUsers: func() ctrlclient.ObjectList { return &v1alpha1.TenantList{} },
+		NamedBy:  func(user ctrlclient.Object) string { return user.(*v1alpha1.Tenant).Spec.ClassName },
+		Describe: func(class ctrlclient.Object, users int32) {
+			class.(*v1alpha1.TenantClass).Status = v1alpha1.TenantClassStatus{ObservedGeneration: class.GetGeneration(), Tenants: &users}
+		},
+	})
+	if err != nil {
+		return err
+	}
 	return owner.Register(host, owner.Kind[*v1alpha1.Tenant]{
+		Watch: func(b *builder.Builder) {
+			watchClasses(b)
+			watchOffers(b, host.Reader)
+		},
 		Name: "Tenant", Resource: "tenants", New: func() *v1alpha1.Tenant { return &v1alpha1.Tenant{} },
 		NewPlanner: func(marks.Owner, func()) owner.Planner[*v1alpha1.Tenant] {
 			return &planner{host: host, directory: directory}
@@ -37,20 +57,37 @@ type planner struct {
 	yielded   map[tenancy.Place]string
 	compiled  *tenancy.Tenant
 	program   *model.Program
+	// stamp stands for all that they were made from.
+	stamp string
 }
 
-func (p *planner) Plan(ctx context.Context, tenant *v1alpha1.Tenant, clusters owner.Fleet) (*owner.Plan, error) {
+func (p *planner) Plan(ctx context.Context, declared *v1alpha1.Tenant, clusters owner.Fleet) (*owner.Plan, error) {
+	tenant, class, err := tenants.Resolve(ctx, p.host.Reader, declared)
+	if err != nil {
+		return nil, err
+	}
+	if class == nil && tenant.Spec.ClassName != "" && tenant.DeletionTimestamp == nil {
+		return withoutClass(tenant, clusters), nil
+	}
+	offers, err := readOffers(ctx, p.host.Reader)
+	if err != nil {
+		return nil, err
+	}
 	all, _, err := p.directory.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	yielded := yieldedTo(all, tenant, clusters.Clusters)
-	if p.compiled == nil || p.compiled.Generation != tenant.Generation || !maps.Equal(yielded, p.yielded) {
-		p.yielded = yielded
-		p.compiled, p.program = compile(sourceOf(tenant, yielded), p.host.Hub.Guard, p.host.Hub.HashKey)
+	inherited := ""
+	if class != nil {
+		inherited = model.Digest(p.host.Hub.HashKey, class.Spec)
+	}
+	if stamp := fmt.Sprint(tenant.Generation, yielded, inherited, model.Digest(nil, offers)); stamp != p.stamp {
+		p.yielded, p.stamp = yielded, stamp
+		p.compiled, p.program = compile(sourceOf(tenant, yielded, offers), p.host.Hub.Guard, p.host.Hub.HashKey)
 	}
 	compiled, itself := p.compiled, model.NewTenants(map[string]model.Target{tenant.Name: tenants.AsTarget(tenant)})
-	plan := &owner.Plan{Wants: map[string]owner.Want{}, Revision: fmt.Sprint(tenant.Generation, p.yielded), Policy: &tenant.Spec.Policy}
+	plan := &owner.Plan{Wants: map[string]owner.Want{}, Revision: fmt.Sprint(tenant.Generation, p.yielded) + inherited, Policy: &tenant.Spec.Policy}
 	plan.Assign = owner.Everywhere(model.Assignment{Tenants: itself}, p.program)
 	if tenant.DeletionTimestamp != nil {
 		return plan, nil
@@ -67,10 +104,28 @@ func (p *planner) Plan(ctx context.Context, tenant *v1alpha1.Tenant, clusters ow
 	if len(p.yielded) > 0 {
 		plan.RetryAfter = 5 * time.Second
 	}
+	// Only the controller with no shard keeps shares, so only its reports have findings.
+	usage := heedQuota(plan, tenant, clusters, p.host.Shard == "" && p.host.Manager != nil)
 	plan.Describe = func(object owner.Object, reports owner.Reports) {
-		describeNamespaces(object.(*v1alpha1.Tenant), plan, reports)
+		described := object.(*v1alpha1.Tenant)
+		describeNamespaces(described, plan, reports)
+		described.Status.Usage, described.Status.Violations, described.Status.Inherited = usage, violations(tenant, plan, clusters.Reports), nil
+		if class != nil {
+			described.Status.Inherited = tenancy.Inheritance(&class.Spec)
+		}
 	}
 	return plan, nil
+}
+
+func withoutClass(tenant *v1alpha1.Tenant, clusters owner.Fleet) *owner.Plan {
+	plan := &owner.Plan{Wants: map[string]owner.Want{}, Problems: []v1alpha1.Problem{{
+		Kind: "TenantClass", Name: tenant.Spec.ClassName, Reason: v1alpha1.ReasonSourceMissing,
+		Message: "It does not exist, or cannot be read. The Tenant stays as it is, and no change to its owners, namespaces or objects is made meanwhile.",
+	}}}
+	for name := range clusters.Clusters {
+		plan.Wants[name] = owner.Want{LeaveAlone: true}
+	}
+	return plan
 }
 
 // yieldedTo keeps a tenant out of a namespace that it once lost, for as long as another declares it.

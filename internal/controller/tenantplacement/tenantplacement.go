@@ -7,8 +7,6 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/tenure/tenure/internal/render"
-
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,6 +17,7 @@ import (
 	"github.com/tenure/tenure/internal/controller/tenants"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/render"
 	"github.com/tenure/tenure/internal/render/placement"
 	"github.com/tenure/tenure/internal/source/live"
 )

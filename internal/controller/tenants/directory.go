@@ -3,6 +3,7 @@ package tenants
 import (
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -35,7 +36,20 @@ func NewDirectory(reader ctrlclient.Reader) *Directory {
 
 // Follow keeps the directory current.
 func (d *Directory) Follow(ctx context.Context, informers ctrlcache.Informers) error {
-	informer, err := informers.GetInformer(ctx, &v1alpha1.Tenant{})
+	informer, err := informers.GetInformer(ctx, &v1alpha1.TenantClass{})
+	if err == nil {
+		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+			AddFunc: func(any) { d.changed() }, DeleteFunc: func(any) { d.changed() },
+			UpdateFunc: func(before, after any) {
+				if !reflect.DeepEqual(before.(*v1alpha1.TenantClass).Spec, after.(*v1alpha1.TenantClass).Spec) {
+					d.changed()
+				}
+			},
+		})
+	}
+	if err == nil {
+		informer, err = informers.GetInformer(ctx, &v1alpha1.Tenant{})
+	}
 	if err != nil {
 		return err
 	}
@@ -76,7 +90,7 @@ func (d *Directory) changed() {
 	}
 }
 
-// Read returns the Tenants in order of name, and as expressions see them. Neither may be changed.
+// Read returns the Tenants in order of name, with what their classes give, and as expressions see them. Neither may be changed.
 func (d *Directory) Read(ctx context.Context) ([]*v1alpha1.Tenant, model.Tenants, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -89,7 +103,11 @@ func (d *Directory) Read(ctx context.Context) ([]*v1alpha1.Tenant, model.Tenants
 	}
 	tenants, targets := make([]*v1alpha1.Tenant, len(list.Items)), map[string]model.Target{}
 	for i := range list.Items {
-		tenants[i], targets[list.Items[i].Name] = &list.Items[i], AsTarget(&list.Items[i])
+		resolved, _, err := Resolve(ctx, d.cache, &list.Items[i])
+		if err != nil {
+			return nil, model.Tenants{}, err
+		}
+		tenants[i], targets[resolved.Name] = resolved, AsTarget(resolved)
 	}
 	slices.SortFunc(tenants, func(a, b *v1alpha1.Tenant) int { return strings.Compare(a.Name, b.Name) })
 	if d.tenants, d.stale = tenants, false; d.targets.ByName == nil || !maps.EqualFunc(targets, d.targets.ByName, model.Target.Equal) {

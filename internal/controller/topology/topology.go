@@ -8,13 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenure/tenure/internal/controller/tenants"
-
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
+	"github.com/tenure/tenure/internal/controller/tenants"
 	"github.com/tenure/tenure/internal/controller/used"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"

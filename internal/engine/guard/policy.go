@@ -102,8 +102,7 @@ func (d draft) warning() Policy {
 func (d draft) denying() Policy {
 	spec := d.spec(admission.Fail)
 	encoded, _ := json.Marshal(spec) // API types always marshal.
-	version := marks.Hash([]byte(cmp.Or(d.probeSeed, string(encoded)) + d.name + d.probeSalt))
-	probe := &model.Probe{Policy: d.name, Name: "tenure-probe-" + version, Labels: d.probeLabels}
+	probe := probeFor(d.name, cmp.Or(d.probeSeed, string(encoded))+d.name+d.probeSalt, d.probeLabels)
 	isProbe := isProbe(probe, builtin.ClusterRole.Kind)
 	probing := requests(rbacv1.SchemeGroupVersion.WithResource("clusterroles"), admission.Create)
 	probing.ResourceNames = []string{probe.Name}
@@ -120,6 +119,10 @@ func (d draft) denying() Policy {
 		spec.Validations[i].Reason = new(metav1.StatusReasonForbidden)
 	}
 	return Policy{Name: d.name, Probe: probe, kind: d.kind, spec: spec, action: admission.Deny}
+}
+
+func probeFor(policy, seed string, labels map[string]string) *model.Probe {
+	return &model.Probe{Policy: policy, Name: "tenure-probe-" + marks.Hash([]byte(seed)), Labels: labels}
 }
 
 var question = cel.Code("string($1)", annotation(dyn(newObject), model.QuestionAnnotation))

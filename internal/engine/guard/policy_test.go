@@ -157,11 +157,12 @@ func TestWhatAPolicyAdmits(t *testing.T) {
 }
 
 func TestNoPolicyHasTheServerLookUpTheTypeOfAVariable(t *testing.T) {
-	tenants := []*v1alpha1.Tenant{{}}
+	tenants := []*v1alpha1.Tenant{{Spec: v1alpha1.TenantSpec{Rules: &v1alpha1.TenantRules{NodeSelector: map[string]v1alpha1.LabelValue{"a": "b"}}}}}
 	lock := &v1alpha1.FieldLock{Spec: v1alpha1.FieldLockSpec{Immutable: []v1alpha1.Path{"spec.replicas"}}}
-	specs := []any{settings.TenantLabelling(tenants)}
+	specs := []any{settings.TenantLabelling(tenants), TenantNodes(tenants)}
 	for _, policy := range slices.Concat(
 		settings.Policies(ruleFor("{protect: Fields}", "{replicas: 1}"), Members{{Namespace: "a", Name: "web"}: "Placement/p"}),
+		settings.TenantRules(tenants, model.Defaults{}, true),
 		[]Policy{settings.TenantNamespaces(tenants), settings.TenantBindings(tenants), must(settings.Lock(lock, deployment))},
 	) {
 		specs = append(specs, policy.spec)

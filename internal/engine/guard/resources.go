@@ -36,15 +36,24 @@ func (s Settings) Blueprints() Policy {
 
 // ClusterVersions returns the policy that keeps a ClusterVersion from being deleted while it is used.
 func (s Settings) ClusterVersions() Policy {
+	return keptWhileUsed("cluster-versions", "ClusterVersion", "clusterversions", cel.Code("virtualClusters"), "Delete its VirtualClusters first.")
+}
+
+// TenantClasses returns the policy that does the same for a TenantClass.
+func (s Settings) TenantClasses() Policy {
+	return keptWhileUsed("tenant-classes", "TenantClass", "tenantclasses", cel.Code("tenants"), "Give its Tenants another className first.")
+}
+
+func keptWhileUsed(name, kind, resource string, users cel.Expr, advice string) Policy {
 	return draft{
-		name:     namePrefix + "cluster-versions",
-		requests: requests(ownResource("clusterversions"), admission.Delete),
+		name:     namePrefix + name,
+		requests: requests(ownResource(resource), admission.Delete),
 		validations: []validation{{
-			holds:   cel.Code("oldObject == null || dyn(oldObject).?status.?virtualClusters.orValue(0) == 0"),
-			message: "this ClusterVersion is in use. Delete its VirtualClusters first.",
+			holds:   cel.Code("oldObject == null || dyn(oldObject).?status.?$1.orValue(0) == 0", users),
+			message: "this " + kind + " is in use. " + advice,
 		}, {
-			holds:   cel.Code("oldObject == null || dyn(oldObject).?status.?virtualClusters.hasValue()"),
-			message: "this ClusterVersion may be in use" + notCounted,
+			holds:   cel.Code("oldObject == null || dyn(oldObject).?status.?$1.hasValue()", users),
+			message: "this " + kind + " may be in use" + notCounted,
 		}},
 	}.denying()
 }

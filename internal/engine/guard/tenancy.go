@@ -2,7 +2,6 @@ package guard
 
 import (
 	admission "k8s.io/api/admissionregistration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -55,10 +54,8 @@ func (s Settings) TenantBindings(tenants []*v1alpha1.Tenant) Policy {
 		name: namePrefix + "tenant-bindings",
 		requests: requests(schema.GroupVersionResource{Group: builtin.ClusterRole.Group, Version: "v1", Resource: "rolebindings"},
 			admission.Create, admission.Update),
-		namespaces: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-			{Key: v1alpha1.TenantLabel, Operator: metav1.LabelSelectorOpExists},
-		}},
-		applies: []cel.Expr{s.notSystem()},
+		namespaces: inTenants,
+		applies:    []cel.Expr{s.notSystem()},
 		variables: append(ownershipTable(tenants).variables(), []variable{
 			{"added", cel.Code(`dyn(dyn(object).?subjects.orValue([]).filter(s, oldObject == null || !(s in dyn(oldObject).?subjects.orValue([]))))`)},
 			{"groups", cel.Code(`dyn(variables).added.filter(s, s.kind == "Group").map(s, string(s.name))`)},

@@ -42,7 +42,7 @@ func (s Settings) namespaceFacts() []variable {
 		{"tenant", tenantOf(newObject)},
 		{"rules", rulesOf(itsTenant)},
 		{"labels", forbiddenKeys(labelsField, cel.Code("$1 && k in $2 || "+isHelmsLabel, creating, alwaysSet))},
-		{"annotations", forbiddenKeys(annotationsField, cel.Code("k == $1", cel.Text(builtin.LastApplied)))},
+		{"annotations", forbiddenKeys(annotationsField, cel.Code("k in $1", cel.Texts([]string{builtin.LastApplied, v1alpha1.ReserveAnnotation})))},
 	}
 }
 

@@ -11,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/cel"
+	"github.com/tenure/tenure/internal/model/fieldpath"
 	"github.com/tenure/tenure/internal/model/marks"
 )
 
@@ -72,9 +74,28 @@ func spaced(texts ...string) string {
 // rulesRow is read by rulesOf.
 func rulesRow(tenant *v1alpha1.Tenant) string {
 	metadata := tenant.Spec.NamespaceMetadata
-	fixed := slices.Concat(slices.Sorted(maps.Keys(metadata.Labels)), slices.Sorted(maps.Keys(metadata.Annotations)))
+	fixed := slices.Concat(slices.Sorted(maps.Keys(metadata.Labels)), slices.Sorted(maps.Keys(metadata.Annotations)), overriddenKeys(tenant))
 	return strings.Join([]string{spaced(tenant.Prefix()), strconv.FormatBool(tenant.Spec.Cordoned),
 		spaced(tenant.Spec.AllowedNamespaceLabels...), spaced(fixed...)}, ";")
+}
+
+// overriddenKeys are the labels and annotations that overrides set on some namespace.
+func overriddenKeys(tenant *v1alpha1.Tenant) (keys []string) {
+	for _, override := range tenant.Spec.Overrides {
+		for _, operation := range override.Patch {
+			steps := strings.Split(operation.Path, "/")[1:]
+			if path, err := fieldpath.Parse(operation.Path); err == nil && !strings.HasPrefix(operation.Path, "/") {
+				steps = nil
+				for _, step := range path {
+					steps = append(steps, step.Field)
+				}
+			}
+			if override.Object != nil && strings.EqualFold(override.Object.Kind, builtin.Namespace.Kind) && len(steps) == 3 {
+				keys = append(keys, strings.NewReplacer("~1", "/", "~0", "~").Replace(steps[2]))
+			}
+		}
+	}
+	return keys
 }
 
 func rulesProof(tenant *v1alpha1.Tenant) string {

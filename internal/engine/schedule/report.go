@@ -43,6 +43,15 @@ func (o *owner) record(verb model.Verb, key model.Key) {
 	o.announce()
 }
 
+// Announce has an owner's report sent again, if it is assigned.
+func (c *Schedule) Announce(name marks.Owner) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if o := c.owners[name.ID(c.HubID)]; o != nil {
+		o.announce()
+	}
+}
+
 func (o *owner) announce() {
 	if o.busy() {
 		o.announceIn(busyPause)

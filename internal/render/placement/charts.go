@@ -127,7 +127,7 @@ func (f siteFacts) Tenant(name string) (model.Target, bool) {
 
 // Releases returns those that are wanted at a site. The program must be sound.
 func (p *Program) Releases(site Site) (wanted []Release) {
-	r := &rendering{Program: p, cluster: siteFacts{site: site}}
+	r := p.rendering(siteFacts{site: site}, nil)
 	named := sets.New[types.NamespacedName]()
 	for _, entry := range p.charts {
 		if entry.Namespace != "" {

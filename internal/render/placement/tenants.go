@@ -1,13 +1,17 @@
 package placement
 
 import (
+	"fmt"
+	"maps"
 	"strings"
 
-	"github.com/tenure/tenure/internal/render"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	k8slabels "k8s.io/apimachinery/pkg/labels"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/render"
 )
 
 // Confinement keeps an owner inside one tenant. Its expressions see no annotations and only the
@@ -78,4 +82,31 @@ func (r *rendering) trespasses() (objects []model.Object) {
 		}
 	}
 	return objects
+}
+
+// PatchNamespace applies a tenant's overrides to the labels and annotations that it keeps on a namespace. Tenure's own stay as they are.
+func (p *Program) PatchNamespace(cluster model.Cluster, name string, labels, annotations map[string]string) (_, _ map[string]string, err error) {
+	kind, fault := cluster.Kind(builtin.Namespace.WithVersion("v1"))
+	if fault != nil || p.err != nil {
+		return labels, annotations, p.err
+	}
+	r, namespace := p.rendering(cluster, nil), cluster.Namespace(name)
+	namespace.Labels = k8slabels.Merge(namespace.Labels, k8slabels.Set{v1alpha1.TenantLabel: labels[v1alpha1.TenantLabel]})
+	at, patched := r.in(namespace), &unstructured.Unstructured{}
+	patched.SetLabels(labels)
+	patched.SetAnnotations(k8slabels.Merge(annotations, nil))
+	overrides, _, _ := p.applicable(model.Key{GroupKind: builtin.Namespace, Name: name}, at)
+	for _, o := range overrides {
+		if patched.Object, _, err = o.patch(r.evaluating(at)(), patched.Object, kind); err != nil {
+			return nil, nil, err
+		}
+	}
+	var groups [2]map[string]string
+	for i, group := range []string{"labels", "annotations"} {
+		if groups[i], _, err = unstructured.NestedStringMap(patched.Object, "metadata", group); err != nil {
+			return nil, nil, fmt.Errorf("overrides: a namespace's %s must be texts", group)
+		}
+		maps.DeleteFunc(groups[i], func(key, _ string) bool { return strings.HasPrefix(key, v1alpha1.Group+"/") })
+	}
+	return k8slabels.Merge(groups[0], k8slabels.Set{v1alpha1.TenantLabel: labels[v1alpha1.TenantLabel]}), groups[1], nil
 }

@@ -200,7 +200,7 @@ func (p *Program) Hook(site Site, hook chart.Object, isNamespaced bool) (map[str
 	if p.overridesErr != nil {
 		return nil, p.overridesErr
 	}
-	r := &rendering{Program: p, cluster: siteFacts{site: site}}
+	r := p.rendering(siteFacts{site: site}, nil)
 	t, at := templateOf(hook), targets{cluster: site.Cluster}
 	if isNamespaced {
 		at = r.in(r.cluster.Namespace(hook.Namespace))

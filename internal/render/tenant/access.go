@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/engine/guard"
@@ -55,9 +58,43 @@ func subjects(owners []v1alpha1.Subject) (bound []rbacv1.Subject) {
 	return bound
 }
 
-func binding(tenant *v1alpha1.Tenant, role string) *rbacv1.RoleBinding {
+// RolesOf returns the roles that an owner has in each namespace, unless the tenant is cordoned.
+func RolesOf(tenant *v1alpha1.Tenant, owner v1alpha1.Subject) []string {
+	switch {
+	case owner.Roles != nil:
+		return *owner.Roles
+	case tenant.Spec.OwnerRoles != nil:
+		return tenant.Spec.OwnerRoles
+	}
+	return []string{"admin"}
+}
+
+// allRoles leaves out namespaceRole, which is bound apart.
+func allRoles(tenant *v1alpha1.Tenant) []string {
+	roles := sets.New(RolesOf(tenant, v1alpha1.Subject{})...)
+	for _, owner := range tenant.Spec.Owners {
+		roles.Insert(RolesOf(tenant, owner)...)
+	}
+	return sets.List(roles.Delete(namespaceRole))
+}
+
+// holders are the owners who have a role in a namespace.
+func holders(tenant *v1alpha1.Tenant, role string) []v1alpha1.Subject {
+	return slices.DeleteFunc(slices.Clone(tenant.Spec.Owners), func(owner v1alpha1.Subject) bool {
+		switch roles := sets.New(RolesOf(tenant, owner)...); {
+		case role == namespaceRole:
+			return owner.Roles != nil && !roles.HasAny("admin", "cluster-admin", namespaceRole)
+		case tenant.Spec.Cordoned:
+			return roles.Delete(namespaceRole).Len() == 0
+		default:
+			return !roles.Has(role)
+		}
+	})
+}
+
+func binding(owners []v1alpha1.Subject, role string) *rbacv1.RoleBinding {
 	return &rbacv1.RoleBinding{
-		Subjects: subjects(tenant.Spec.Owners),
+		Subjects: subjects(owners),
 		RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: roleKind.Kind, Name: role},
 	}
 }
@@ -76,12 +113,35 @@ func selfServiceRole(tenant *v1alpha1.Tenant, hasRoom bool) *rbacv1.ClusterRole 
 	}}
 }
 
-// watching lets owners follow their own namespaces by name, as kubectl delete does until one is gone.
-func watching(names []string) []rbacv1.PolicyRule {
+// watching lets owners get and follow objects by name, as kubectl delete does until one is gone.
+func watching(group, resource string, names []string, verbs ...string) []rbacv1.PolicyRule {
 	if len(names) == 0 {
 		return nil // A rule with no names would allow all.
 	}
 	return []rbacv1.PolicyRule{
-		{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: slices.Sorted(slices.Values(names)), Verbs: []string{"list", "watch"}},
+		{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: slices.Sorted(slices.Values(names)), Verbs: append(verbs, "list", "watch")},
 	}
+}
+
+// Offer is where a Blueprint may be used.
+type Offer struct {
+	Name       string
+	Namespaces v1alpha1.LabelSelector
+}
+
+// IsFor reports whether a namespace with these labels may use it.
+func (o Offer) IsFor(namespace labels.Set) bool {
+	selector, err := metav1.LabelSelectorAsSelector(o.Namespaces.Standard())
+	return err == nil && selector.Matches(namespace)
+}
+
+// seeing lets owners read their Tenant on the hub, and the Blueprints that one of their namespaces may use.
+func seeing(tenant string, offers []Offer, namespaces []model.Target) []rbacv1.PolicyRule {
+	var offered []string
+	for _, offer := range offers {
+		if slices.ContainsFunc(namespaces, func(namespace model.Target) bool { return offer.IsFor(namespace.Labels) }) {
+			offered = append(offered, offer.Name)
+		}
+	}
+	return append(watching(v1alpha1.Group, "tenants", []string{tenant}, "get"), watching(v1alpha1.Group, "blueprints", offered, "get")...)
 }

@@ -19,8 +19,9 @@ var mutatingPolicy, mutatingBinding = builtin.MutatingPolicy.WithVersion("v1"), 
 
 // Shared renders what all tenants on one cluster have in common. It is a model.Renderer.
 type Shared struct {
-	Guard   guard.Settings
-	Tenants []*v1alpha1.Tenant
+	Guard    guard.Settings
+	Tenants  []*v1alpha1.Tenant
+	Defaults model.Defaults
 }
 
 // Policy governs the shared objects.
@@ -55,15 +56,29 @@ func (r sharedRendering) Once() (objects []model.Object) {
 			r.forAdmins("topologies", "topologies", r.Guard.Blueprints()),
 			r.forAdmins("virtual-clusters", "virtualclusters", r.Guard.ControlPlaneNamespaces()),
 			r.Guard.VirtualClusters().Objects(r.cluster, &ownPolicy),
-			r.Guard.ClusterVersions().Objects(r.cluster, &ownPolicy), r.Guard.ShardLabels().Objects(r.cluster, &ownPolicy))
+			r.Guard.ClusterVersions().Objects(r.cluster, &ownPolicy), r.Guard.TenantClasses().Objects(r.cluster, &ownPolicy),
+			r.Guard.ShardLabels().Objects(r.cluster, &ownPolicy))
 	}
 	if len(r.Tenants) == 0 {
 		return objects
 	}
+	_, fault := r.cluster.Kind(mutatingPolicy)
+	mutates := fault == nil || fault.Reason != v1alpha1.ReasonUnsupported
+	if mutates {
+		objects = slices.Concat(objects,
+			r.mutating(guard.LabellingPolicy, r.Guard.TenantLabelling(r.Tenants)), r.mutating(guard.NodeSelectorPolicy, guard.TenantNodes(r.Tenants)))
+	}
+	limits := r.Guard.TenantRules(r.Tenants, r.Defaults, mutates)
+	if slices.ContainsFunc(r.Tenants, func(tenant *v1alpha1.Tenant) bool { return len(tenant.Spec.Quota) > 0 }) {
+		limits = append(limits, r.Guard.TenantShares())
+	}
+	for _, policy := range limits {
+		objects = append(objects, policy.Objects(r.cluster, &ownPolicy)...)
+	}
 	role := r.role(namespaceRole, nil,
 		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get", "patch", "update", "delete"}})
 	return slices.Concat(objects, r.Guard.TenantNamespaces(r.Tenants).Objects(r.cluster, &ownPolicy),
-		r.Guard.TenantBindings(r.Tenants).Objects(r.cluster, &ownPolicy), r.labelling(), []model.Object{role})
+		r.Guard.TenantBindings(r.Tenants).Objects(r.cluster, &ownPolicy), []model.Object{role})
 }
 
 func (r sharedRendering) role(name string, labels map[string]string, rule rbacv1.PolicyRule) model.Object {
@@ -84,13 +99,13 @@ func (r sharedRendering) forAdmins(name, resource string, rules guard.Policy) []
 	return append(rules.Objects(r.cluster, &ownPolicy), role)
 }
 
-func (r sharedRendering) labelling() []model.Object {
-	if _, fault := r.cluster.Kind(mutatingPolicy); fault != nil && fault.Reason == v1alpha1.ReasonUnsupported {
+func (r sharedRendering) mutating(name string, spec *admission.MutatingAdmissionPolicySpec) []model.Object {
+	if spec == nil {
 		return nil
 	}
-	key := model.Key{Name: guard.LabellingPolicy}
+	key := model.Key{Name: name}
 	return []model.Object{
-		render.Built(r.cluster, mutatingPolicy, key, &admission.MutatingAdmissionPolicy{Spec: *r.Guard.TenantLabelling(r.Tenants)}, ownPolicy),
+		render.Built(r.cluster, mutatingPolicy, key, &admission.MutatingAdmissionPolicy{Spec: *spec}, ownPolicy),
 		render.Built(r.cluster, mutatingBinding, key,
 			&admission.MutatingAdmissionPolicyBinding{Spec: admission.MutatingAdmissionPolicyBindingSpec{PolicyName: key.Name}}, ownPolicy),
 	}

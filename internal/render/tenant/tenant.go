@@ -3,8 +3,8 @@ package tenant
 import (
 	"cmp"
 	"slices"
+	"strings"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -13,7 +13,6 @@ import (
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/fieldpath"
-	"github.com/tenure/tenure/internal/model/marks"
 	"github.com/tenure/tenure/internal/render"
 	"github.com/tenure/tenure/internal/render/placement"
 )
@@ -39,12 +38,14 @@ var namespacePolicy = func() model.Policy {
 // Tenant is a compiled Tenant. It is a model.Renderer.
 type Tenant struct {
 	*v1alpha1.Tenant
-	baseline *placement.Program
+	// metadata has the overrides for namespaces, or is nil.
+	baseline, metadata *placement.Program
+	offers             []Offer
 	// rules is the proof that the policy for tenants' namespaces is in force.
 	rules *model.Probe
 	// rows prove that the policies know this tenant as it is now.
-	rows    []*model.Probe
-	yielded map[Place]string
+	rows, limits []*model.Probe
+	yielded      map[Place]string
 }
 
 // Place is a namespace on a cluster.
@@ -52,14 +53,27 @@ type Place struct{ Cluster, Namespace string }
 
 // Compile keeps the Tenant, which must not be changed afterwards. Yielded names who else has
 // the first claim to a declared namespace, even while that does not exist.
-func Compile(tenant *v1alpha1.Tenant, settings guard.Settings, yielded map[Place]string) *Tenant {
+func Compile(tenant *v1alpha1.Tenant, settings guard.Settings, yielded map[Place]string, offers []Offer) *Tenant {
 	content := v1alpha1.Content{Objects: tenant.Spec.Objects, Policy: tenant.Spec.Policy}
+	var forNamespaces v1alpha1.Content
+	for _, override := range tenant.Spec.Overrides {
+		// Each list keeps a place for the other's entries, so that errors have the right index.
+		unused := v1alpha1.Override{Namespaces: &v1alpha1.Selection{}}
+		if override.Object != nil && strings.EqualFold(override.Object.Kind, builtin.Namespace.Kind) {
+			override, unused = unused, override
+		}
+		content.Overrides, forNamespaces.Overrides = append(content.Overrides, override), append(forNamespaces.Overrides, unused)
+	}
 	if tenant.DeletionTimestamp != nil {
 		content.Policy.OnRemove = v1alpha1.OnRemoveRelease
 	}
 	everywhere := v1alpha1.Targets{Clusters: tenant.Spec.Clusters, Namespaces: &v1alpha1.Selection{Selector: &v1alpha1.LabelSelector{}}}
 	t := &Tenant{Tenant: tenant, yielded: yielded, baseline: placement.Compile(placement.Input{Content: content, Targets: everywhere, Base: new(BasePolicy())})}
+	if t.offers = offers; len(forNamespaces.Overrides) > 0 {
+		t.metadata = placement.Compile(placement.Input{Content: forNamespaces})
+	}
 	t.rules, t.rows = settings.TenantProbes(tenant)
+	t.limits = settings.TenantRuleProbes(tenant)
 	return t
 }
 
@@ -67,20 +81,28 @@ func Compile(tenant *v1alpha1.Tenant, settings guard.Settings, yielded map[Place
 func (t *Tenant) Targets(cluster model.Target) bool { return t.baseline.Targets(cluster) }
 
 // ReadsClusterLabels is false if a cluster's labels can only decide whether it is a target.
-func (t *Tenant) ReadsClusterLabels() bool { return t.baseline.ReadsClusterLabels() }
+func (t *Tenant) ReadsClusterLabels() bool {
+	return t.baseline.ReadsClusterLabels() || t.metadata != nil && t.metadata.ReadsClusterLabels()
+}
 
 // Policy is that of the tenant's objects.
 func (t *Tenant) Policy() model.Policy { return t.baseline.Policy() }
 
 // PolicyFor has namespaces always kept and owners' access always removed.
-func (t *Tenant) PolicyFor(key model.Key, _ model.Surroundings) model.Policy {
+func (t *Tenant) PolicyFor(key model.Key, at model.Surroundings) model.Policy {
 	switch {
 	case key.GroupKind == builtin.Namespace:
 		return namespacePolicy
 	case isAccess(key) && t.baseline.IsSound():
 		return ownPolicy
+	case len(t.Spec.Overrides) == 0:
+		return t.Policy()
 	}
-	return t.Policy()
+	policy := t.baseline.PolicyFor(key, at)
+	if t.DeletionTimestamp != nil {
+		policy.OnRemove = v1alpha1.OnRemoveRelease
+	}
+	return policy
 }
 
 // Kinds lists every kind that the tenant can render.
@@ -124,7 +146,10 @@ func (r *rendering) Once() []model.Object {
 	for rank, member := range members {
 		baseline := r.baseline.In(member)
 		prerequisites := slices.Concat(everywhere, keys(baseline), []model.Key{{GroupKind: builtin.Namespace, Name: member.Name}})
-		objects = slices.Concat(append(objects, baseline...), r.otherNamespace(member.Name), r.bindings(member.Name, prerequisites, r.fits(rank+1)))
+		if len(r.limits) > 0 {
+			prerequisites = append(prerequisites, model.Key{GroupKind: clusterBindingKind.GroupKind(), Name: selfServicePrefix + r.Name})
+		}
+		objects = slices.Concat(append(objects, baseline...), r.otherNamespace(member.Name), r.bindings(member, prerequisites, r.fits(rank+1)))
 	}
 	return model.Unique(append(objects, r.selfService(members)...))
 }
@@ -159,7 +184,11 @@ func (r *rendering) ranked() []model.Target {
 
 // isEstablished is true where the owners are to keep their roles even beyond the limit.
 func (r *rendering) isEstablished(namespace string) bool {
-	return r.declares(namespace) || slices.ContainsFunc(append([]string{cordonedRole}, r.Spec.OwnerRoles...), func(role string) bool {
+	return r.declares(namespace) || r.hasRoles(namespace)
+}
+
+func (r *rendering) hasRoles(namespace string) bool {
+	return slices.ContainsFunc(append(allRoles(r.Tenant.Tenant), cordonedRole), func(role string) bool {
 		return r.cluster.Has(ownerBinding(namespace, role))
 	})
 }
@@ -174,7 +203,15 @@ func (r *rendering) namespace(name string, policy model.Policy) model.Object {
 		labels[key] = string(value)
 	}
 	content := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: r.Spec.NamespaceMetadata.Annotations}}
-	return render.Built(r.cluster, namespaceKind, model.Key{Name: name}, content, policy)
+	var err error
+	if r.metadata != nil {
+		content.Labels, content.Annotations, err = r.metadata.PatchNamespace(r.cluster, name, content.Labels, content.Annotations)
+	}
+	object := render.Built(r.cluster, namespaceKind, model.Key{Name: name}, content, policy)
+	if err != nil {
+		object.Manifest, object.Fault = nil, model.Faultf(v1alpha1.ReasonInvalid, "%v.", err)
+	}
+	return object
 }
 
 func (r *rendering) declaredNamespace(name string) model.Object {
@@ -197,70 +234,6 @@ func (r *rendering) otherNamespace(name string) []model.Object {
 	policy := namespacePolicy
 	policy.Ignore, policy.NeverCreates = []fieldpath.Path{fieldpath.Fields("metadata", "labels", v1alpha1.TenantLabel)}, true
 	return []model.Object{r.namespace(name, policy)}
-}
-
-func (r *rendering) bindings(namespace string, prerequisites []model.Key, fits bool) (objects []model.Object) {
-	roles := r.Spec.OwnerRoles
-	if !r.Spec.Cordoned {
-		// This one waits for nothing, so that owners can delete a namespace that is of no use to them.
-		objects = append(objects, r.roleBinding(model.Key{Namespace: namespace, Name: namespaceRole}, namespaceRole))
-		objects[0].Probe = r.rules
-	} else if len(roles) > 0 {
-		roles = []string{cordonedRole}
-	}
-	for _, role := range roles {
-		object := r.roleBinding(ownerBinding(namespace, role), role)
-		if object.After, object.Role, object.Probe = prerequisites, role, r.rules; !fits && !r.isEstablished(namespace) {
-			object.Manifest, object.Fault = nil, model.Faultf(v1alpha1.ReasonForbidden,
-				"The namespace %s is beyond maxNamespaces, so the owners get no role in it. Delete a namespace, or raise the limit.", namespace)
-		}
-		objects = append(objects, object)
-	}
-	return objects
-}
-
-// roleBinding shares one manifest between all namespaces.
-func (r *rendering) roleBinding(key model.Key, role string) model.Object {
-	object, known := r.roleBindings[key.Name]
-	if !known {
-		if object = render.Built(r.cluster, bindingKind, key, binding(r.Tenant.Tenant, role), ownPolicy); r.roleBindings == nil {
-			r.roleBindings = map[string]model.Object{}
-		}
-		r.roleBindings[key.Name] = object
-	}
-	object.Namespace = key.Namespace
-	return object
-}
-
-func (r *rendering) selfService(members []model.Target) []model.Object {
-	grant := func(name string, rules *rbacv1.ClusterRole) []model.Object {
-		key := model.Key{Name: name}
-		role := render.Built(r.cluster, roleKind, key, rules, ownPolicy)
-		bound := render.Built(r.cluster, clusterBindingKind, key, binding(r.Tenant.Tenant, name), ownPolicy)
-		bound.After, bound.Probe = []model.Key{role.Key}, r.rules
-		return []model.Object{role, bound}
-	}
-	names := r.cluster.TerminatingNamespaces(r.Name)
-	for _, member := range members {
-		names = append(names, member.Name)
-	}
-	name, role := selfServicePrefix+r.Name, selfServiceRole(r.Tenant.Tenant, r.fits(len(members)+1))
-	// Every request of every user pays for each ClusterRoleBinding, so there is a second only to spare an upgrade a write.
-	var second []model.Object
-	if len(names) > 0 && r.isFromFirstRelease(name) {
-		second = grant(name+":namespaces", &rbacv1.ClusterRole{Rules: watching(names)})
-	} else {
-		role.Rules = append(role.Rules, watching(names)...)
-	}
-	serving := grant(name, role)
-	serving[1].Proofs = r.rows
-	return append(serving, second...)
-}
-
-func (r *rendering) isFromFirstRelease(role string) bool {
-	return slices.ContainsFunc(r.cluster.Owned(roleKind), func(live model.Target) bool {
-		return live.Name == role && live.Annotations[marks.PlaceAnnotation] == ""
-	})
 }
 
 // IsOn reports whether a tenant exists on a cluster. One whose selection is wrong is on none.

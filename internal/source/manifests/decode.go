@@ -37,6 +37,8 @@ var ErrTooLarge = fmt.Errorf("the content is larger than the limit of %d MiB", M
 type Document struct {
 	unstructured.Unstructured
 	Place string
+	// Status is what the object had, which is taken out of it.
+	Status map[string]any
 }
 
 // Subject names the object and its place, to start a message with.
@@ -141,7 +143,7 @@ func (r *Reader) objects(place string, encoded []byte) ([]Document, error) {
 
 func (r *Reader) flatten(place string, value any) (documents []Document, err error) {
 	fields, _ := value.(map[string]any)
-	document := Document{unstructured.Unstructured{Object: fields}, place}
+	document := Document{Unstructured: unstructured.Unstructured{Object: fields}, Place: place}
 	items, isList := fields["items"].([]any)
 	present := sets.KeySet(fields).Intersection(sets.New("apiVersion", "kind", "metadata"))
 	switch {
@@ -174,6 +176,7 @@ func (r *Reader) flatten(place string, value any) (documents []Document, err err
 
 // clean drops what a server set, as in the output of kubectl get.
 func (d *Document) clean() error {
+	d.Status, _ = d.Object["status"].(map[string]any)
 	for _, path := range append(fieldpath.MustParse(`metadata.annotations["`+builtin.LastApplied+`"]`), builtin.ServerSet...) {
 		path.Remove(d.Object)
 	}

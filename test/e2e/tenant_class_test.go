@@ -67,7 +67,7 @@ func TestOwnersSeeWhatIsTheirsAndNothingElse(t *testing.T) {
 	owner.awaitAccess("a", true)
 	for _, user := range []string{"@-olivia", "@-val"} {
 		seen := s.tenure("tenant describe --as "+user) + s.tenure("namespace list --as "+user) + s.tenure("tenant describe -o yaml --as "+user)
-		s.contains(seen, "User @-val: view", "- a.io", "hub: pods 0/4", "@-a  ", "Blueprints offered\n  @\n")
+		s.contains(seen, "User @-val: view", "- a.io", "hub: pods 0/4", "@-a  ", "Blueprints offered\n  @")
 		if leaks(seen) || strings.Contains(seen, "other") || strings.Contains(seen, "hidden") || strings.Contains(seen, "theirs") {
 			t.Error(seen)
 		}

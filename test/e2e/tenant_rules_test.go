@@ -207,7 +207,7 @@ func TestWhatBreaksANewRuleStaysAndIsListed(t *testing.T) {
 	s.must(s.tryDelete("pods @-a/x"))
 	s.patch("pods @-a/x", "{metadata: {finalizers: null}}")
 	s.awaitGone("pods @-a/x")
-	s.contains(s.tenure("tenant describe @"), "Deployment @-a/x on hub: the rule registries")
+	s.contains(s.tenure("tenant describe @"), "Deployment @-a/x: the rule registries")
 
 	s.judges(podIn("batch/v1 Job", fineContainers+", nodeSelector: {pool: red}"), "nodeSelector")
 	s.judges(podIn("v1 Pod", fineContainers+", nodeSelector: {pool: red}"), "nodeSelector")

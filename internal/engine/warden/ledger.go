@@ -96,6 +96,11 @@ func (l *ledger) owns(a account) bool {
 	return a.share != nil && a.share.Labels[v1alpha1.ShareOf] == l.tenant && a.share.Annotations[hubAnnotation] == l.hub
 }
 
+// isStray is true for a namespace that has nothing to do with the tenant any more.
+func (l *ledger) isStray(a account) bool {
+	return a.tenant != l.tenant && a.mark != l.tenant && !l.owns(a)
+}
+
 // counts is true once Kubernetes enforces a share and has added up its use.
 func (l *ledger) counts(a account) bool {
 	return l.owns(a) && !slices.ContainsFunc(slices.Collect(maps.Keys(l.quota)), func(key corev1.ResourceName) bool {
@@ -147,6 +152,12 @@ func (l *ledger) moves() (next map[string]corev1.ResourceList, grows bool) {
 			held[i] = max(amount(a.share.Spec.Hard, key), amount(a.share.Status.Hard, key), amount(a.share.Status.Used, key))
 		}
 		claims, available := l.claims(shares, key), total-sum(held)
+		// The share of a namespace that has left is taken until it is gone.
+		for _, a := range l.accounts {
+			if l.owns(a) && !l.isMember(a) {
+				available -= max(amount(a.share.Spec.Hard, key), amount(a.share.Status.Hard, key))
+			}
+		}
 		mayGrow := available >= 0 && l.awaited(false) == ""
 		for i, target := range split(total, claims) {
 			if target > claims[i].share && mayGrow {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -32,9 +33,10 @@ func (w *Warden) keepShares(ctx context.Context, tenant string) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*client.AnswerTimeout)
 	defer cancel()
 	var err error
-	if moves, _ := l.moves(); len(moves)+len(w.chores(l)) > 0 {
+	if moves, _ := l.moves(); len(moves)+len(w.chores(l)) > 0 || slices.ContainsFunc(l.accounts, l.isStray) {
 		// The cache may not have the last write yet, and would then show room that is taken.
 		if err = w.readAfresh(ctx, l); err == nil {
+			w.forgetStrays(l)
 			err = errors.Join(inParallel(ctx, w.chores(l)), w.move(ctx, l))
 		}
 	}

@@ -241,18 +241,24 @@ func (w *Warden) ledger(name string) *ledger {
 	}
 	l := &ledger{tenant: name, hub: w.HubID, quota: t.quota, now: time.Now()}
 	for _, place := range sets.List(t.places) {
-		a := account{name: place, namespace: w.namespaces[place], share: w.shares[place], asks: maps.Clone(w.asks[place])}
-		if a.tenant == name || a.mark == name || l.owns(a) {
-			l.accounts = append(l.accounts, a)
-		} else {
-			t.places.Delete(place)
-		}
+		l.accounts = append(l.accounts, account{name: place, namespace: w.namespaces[place], share: w.shares[place], asks: maps.Clone(w.asks[place])})
 	}
 	// No write can be under way to shares that do not exist.
 	if t.isFenced = t.isFenced || len(l.quota) > 0 && len(l.shares()) == 0; len(t.places)+len(t.quota) == 0 && t.limits == (guard.Limits{}) {
 		delete(w.tenants, name)
 	}
 	return l
+}
+
+// forgetStrays takes a ledger that was read from the server, since the cache may lack a share that exists.
+func (w *Warden) forgetStrays(l *ledger) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, a := range l.accounts {
+		if a.namespace = w.namespaces[a.name]; l.isStray(a) {
+			w.of(l.tenant).places.Delete(a.name)
+		}
+	}
 }
 
 func (w *Warden) isFenced(name string) bool {

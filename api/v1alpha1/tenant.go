@@ -189,9 +189,9 @@ type TenantStatus struct {
 	// +optional
 	// +listType=atomic
 	Violations []Violation `json:"violations,omitempty"`
-	// inherited is what the class last gave, less objects, overrides and policy. It holds while the class is missing.
+	// effective is what the spec and the class last came to, less objects, overrides and policy. It holds while the class is missing.
 	// +optional
-	Inherited *TenantClassSpec `json:"inherited,omitempty"`
+	Effective *TenantClassSpec `json:"effective,omitempty"`
 }
 
 // Usage adds up the namespaces of one cluster.

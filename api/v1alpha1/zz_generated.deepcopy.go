@@ -2666,8 +2666,8 @@ func (in *TenantStatus) DeepCopyInto(out *TenantStatus) {
 		*out = make([]Violation, len(*in))
 		copy(*out, *in)
 	}
-	if in.Inherited != nil {
-		in, out := &in.Inherited, &out.Inherited
+	if in.Effective != nil {
+		in, out := &in.Effective, &out.Effective
 		*out = new(TenantClassSpec)
 		(*in).DeepCopyInto(*out)
 	}

@@ -15,6 +15,9 @@ func (e *Engine) report(report *model.Report) {
 	if report.Owner.Kind == tenantKind {
 		report.Findings = e.warden.Findings(report.Owner.Name)
 	}
+	for _, problem := range report.Listed {
+		e.warden.Refused(problem.Namespace, problem.Message)
+	}
 	if e.installer.Heard(report.Owner); e.Report != nil && report.Owner.Kind != marks.GuardKind {
 		e.Report(report)
 	}

@@ -42,17 +42,18 @@ func TestAClassReachesItsTenants(t *testing.T) {
 		"Tenant/@ change spec.rules.registries; Tenant/@ change data.k; Tenant/@-second change spec.rules.registries; Tenant/@-second change data.k")
 	s.apply(class("two", "docker.io/library"))
 	s.await("configmaps @-b/c", "data.k", "two")
-	s.await(theTenant, "status.inherited.rules.registries", `["docker.io/library"]`)
+	s.await(theTenant, "status.effective.rules.registries", `["docker.io/library"]`)
 	s.await(theClass, "status.tenants", "2")
 	s.fails(s.tryDelete(theClass), "this TenantClass is in use")
 
 	// A misspelt class takes nothing away, and no rule either.
 	defer s.untouched("configmaps @-a/c", "rolebindings @-a/tenure:owner:edit")()
-	s.apply(tenant("@", append(own, "className: missing", "maxNamespaces: 1")...))
+	s.apply(tenant("@", own[0], own[1], "className: missing"))
 	s.problemsOf(theTenant, v1alpha1.ReasonSourceMissing)
 	s.apply(tenant("@-second", `className: "@", namespaces: ["@-b"], rules: {registries: [later.io]}`))
 	s.ready(theTenant + "-second")
 	s.judges(podIn("batch/v1 Job", "containers: [{name: c, image: evil.io/x}]"), "registries")
+	s.judges(manifestOf("v1 Service", "", "spec: {ports: [{port: 80}]}"), "serviceTypes")
 }
 
 func TestOwnersSeeWhatIsTheirsAndNothingElse(t *testing.T) {
@@ -84,4 +85,16 @@ func TestOwnersSeeWhatIsTheirsAndNothingElse(t *testing.T) {
 	viewer.kubectl("", "get pods -n @-a")
 	viewer.awaitAccess("a", false)
 	s.fails(viewer.tryDelete("namespaces @-a"), "forbidden")
+	s.fails(viewer.tryCreate(strings.Replace(namespaceIn("@", "@-mine", ""), "labels:", "annotations: {tenure.dev/reserve: pods=4}, labels:", 1)),
+		"annotation tenure.dev/reserve")
+
+	// Neither is shown once it spells out a Secret.
+	s.apply(blueprint("@", resources("id: s, template: "+secret("s", "stringData: {k: SECRET}"))))
+	s.patch(theTenant, "{spec: {"+objects(secret("own", "stringData: {k: SECRET}"))+"}}")
+	s.until("they are hidden", func() bool {
+		seen, _ := viewer.tryKubectl("", "get tenants.tenure.dev/@ blueprints/@ -o yaml")
+		return !leaks(seen)
+	})
+	_, err = s.tryTenure("tenant describe --as @-val")
+	s.fails(err, "holds a Secret")
 }

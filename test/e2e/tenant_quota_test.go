@@ -167,6 +167,9 @@ func TestRoomGoesWhereItIsAskedFor(t *testing.T) {
 	_, err = s.tryTenure("namespace reserve @-a cpu=1 --as @-olivia")
 	s.fails(err, "the tenant's quota has no cpu; it has [requests.cpu]")
 
+	// Tenure's own refusals are heard too.
+	s.place(`targets: {namespaces: {names: ["@-c"]}}`, objects(sizedPod("c", "placed", "11")))
+
 	s.declareTenant(olivia, `namespaces: ["@-a", "@-b", "@-c"]`)
 	s.awaitGone(share)
 	s.expect("namespaces @-b", `metadata.annotations["tenure.dev/share-of"]`, "")

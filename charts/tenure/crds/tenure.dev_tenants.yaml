@@ -1273,52 +1273,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
-              history:
-                description: history has the finished revisions, oldest first.
-                items:
-                  description: FinishedRevision is one that has reached every cluster.
-                  properties:
-                    approvedBy:
-                      description: 'approvedBy has "STAGE: USER" for each manual stage.'
-                      items:
-                        type: string
-                      type: array
-                      x-kubernetes-list-type: atomic
-                    changes:
-                      description: changes are the first 10 differences from the entry
-                        before. They name fields, and give no values.
-                      items:
-                        type: string
-                      type: array
-                      x-kubernetes-list-type: atomic
-                    finishedAt:
-                      description: finishedAt is when it passed its last stage, or
-                        with no stages when it went out.
-                      format: date-time
-                      type: string
-                    number:
-                      description: number is what tenure rollback --to takes.
-                      format: int64
-                      type: integer
-                    revision:
-                      description: revision identifies the spec together with its
-                        sources.
-                      type: string
-                    rolledBackTo:
-                      description: rolledBackTo is set if a rollback put it back,
-                        to the number that was asked for.
-                      format: int64
-                      type: integer
-                  required:
-                  - finishedAt
-                  - number
-                  - revision
-                  type: object
-                type: array
-                x-kubernetes-list-type: atomic
-              inherited:
-                description: inherited is what the class last gave, less objects,
-                  overrides and policy. It holds while the class is missing.
+              effective:
+                description: effective is what the spec and the class last came to,
+                  less objects, overrides and policy. It holds while the class is
+                  missing.
                 properties:
                   allowedNamespaceLabels:
                     description: |-
@@ -2302,6 +2260,49 @@ spec:
                         x-kubernetes-list-type: set
                     type: object
                 type: object
+              history:
+                description: history has the finished revisions, oldest first.
+                items:
+                  description: FinishedRevision is one that has reached every cluster.
+                  properties:
+                    approvedBy:
+                      description: 'approvedBy has "STAGE: USER" for each manual stage.'
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    changes:
+                      description: changes are the first 10 differences from the entry
+                        before. They name fields, and give no values.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    finishedAt:
+                      description: finishedAt is when it passed its last stage, or
+                        with no stages when it went out.
+                      format: date-time
+                      type: string
+                    number:
+                      description: number is what tenure rollback --to takes.
+                      format: int64
+                      type: integer
+                    revision:
+                      description: revision identifies the spec together with its
+                        sources.
+                      type: string
+                    rolledBackTo:
+                      description: rolledBackTo is set if a rollback put it back,
+                        to the number that was asked for.
+                      format: int64
+                      type: integer
+                  required:
+                  - finishedAt
+                  - number
+                  - revision
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               inventory:
                 description: inventory says where to look for this owner's objects.
                   It is recorded before the first write.

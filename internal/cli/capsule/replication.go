@@ -23,7 +23,9 @@ func (c *conversion) replication(s *settings) {
 	if !s.flag("pruningOnDelete", true) {
 		common["policy"].(object)["onRemove"] = "Release"
 	}
-	kind, targets := "Placement", object{"tenants": object{"selector": orEmpty(s.object("tenantSelector"))}}
+	tenants := orEmpty(s.object("tenantSelector"))
+	_ = unstructured.SetNestedField(tenants, "capsule", "matchLabels", importedLabel) // A selector that this fails on is refused later.
+	kind, targets := "Placement", object{"tenants": object{"selector": tenants}}
 	if !isGlobal {
 		account := s.text("serviceAccount.name")
 		kind, targets, common["serviceAccountName"] = "TenantPlacement", object{}, cmp.Or(account, "replicator")

@@ -33,11 +33,11 @@ func (c *conversion) rules(s *settings) object {
 		c.note("DIFFERS: nodeSelector is filled in only where the cluster serves mutating policies. Elsewhere each workload must have it.")
 	}
 	s.drop("ingressOptions.hostnameCollisionScope", "Disabled")
-	s.drop("ingressOptions.allowWildcardHostnames", true)
+	refusesWildcards := !s.flag("ingressOptions.allowWildcardHostnames", false)
 	// A list of exact names admits no wildcard.
-	if hostnames, _ := rules["hostnames"].([]any); hostnames != nil && !slices.ContainsFunc(hostnames, isWildcard) {
-		s.drop("ingressOptions.allowWildcardHostnames", false)
-	} else if hostnames != nil {
+	if hostnames, _ := rules["hostnames"].([]any); hostnames == nil && refusesWildcards {
+		c.note("LOOSER: Ingresses may have wildcard hostnames until you fill in rules.hostnames.")
+	} else if slices.ContainsFunc(hostnames, isWildcard) {
 		c.note("LOOSER: a wildcard in allowedHostnames also allows each name below it.")
 	}
 	for _, rule := range s.items("rules") {
@@ -64,10 +64,10 @@ func (c *conversion) allowed(s *settings, path, rule string) []any {
 	case hasMore:
 		c.note("STRICTER: rules.%s has only what %s lists by name. Add what its pattern or labels allow.", rule, path)
 	}
-	if len(names) == 0 {
+	if len(names) == 0 && (hasMore || s.peek(path) == nil) {
 		return nil
 	}
-	var unique []any
+	unique := []any{}
 	for _, name := range names {
 		if !slices.ContainsFunc(unique, func(other any) bool { return reflect.DeepEqual(name, other) }) {
 			unique = append(unique, name)

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 )
@@ -20,8 +21,15 @@ func (c *conversion) tenant(s *settings, namespaces []any) {
 	if spec["cordoned"] == true {
 		c.note("DIFFERS: cordoned leaves owners only the role view. Capsule also stops the tenant's service accounts; Tenure does not.")
 	}
-	if !s.flag("forceTenantPrefix", false) {
-		spec["namespacePrefix"] = ""
+	if isForced, isSet := take[bool](s, "forceTenantPrefix"); !isForced {
+		if spec["namespacePrefix"] = ""; !isSet {
+			c.note("LOOSER if CapsuleConfiguration has forceTenantPrefix: then delete the line namespacePrefix.")
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.from.GetAnnotations())) {
+		if strings.Contains(key, group+"/") {
+			c.note("NOT CARRIED OVER: the annotation %s.", key)
+		}
 	}
 	if limit, isSet := take[int64](s, "namespaceOptions.quota"); isSet {
 		spec["maxNamespaces"] = limit
@@ -40,11 +48,7 @@ func (c *conversion) tenant(s *settings, namespaces []any) {
 	s.drop("namespaceOptions.managedMetadataOnly", false)
 	s.drop("permissions.allowOwnerPromotion", true)
 	s.drop("permissions.allowOwnerPromotion", false)
-	if labels := c.from.GetLabels(); len(labels) > 0 {
-		c.add("Tenant", c.from.GetName(), spec)["labels"] = labels
-	} else {
-		c.add("Tenant", c.from.GetName(), spec)
-	}
+	c.add("Tenant", c.from.GetName(), spec)["labels"] = labels.Merge(c.from.GetLabels(), labels.Set{importedLabel: "capsule"})
 }
 
 func (c *conversion) namespaces(given []any) (names []any) {
@@ -61,6 +65,9 @@ func (c *conversion) namespaces(given []any) (names []any) {
 	}
 	return names
 }
+
+// importedLabel keeps replications to the tenants that were Capsule's.
+const importedLabel = "imported-from"
 
 const deleter = "capsule-namespace-deleter"
 
@@ -89,7 +96,8 @@ func (c *conversion) tenantOwners(s *settings) (owners []any) {
 }
 
 func (c *conversion) namespaceMetadata(s *settings) (metadata object, overrides []any) {
-	metadata = object{}
+	// Selectors that were written for Capsule go by this label.
+	metadata = object{"labels": object{group + "/tenant": c.from.GetName()}}
 	list := s.items("namespaceOptions.additionalMetadataList")
 	if first, isSet := s.peek("namespaceOptions.additionalMetadata").(object); isSet {
 		list = slices.Insert(list, 0, &settings{first})

@@ -56,11 +56,14 @@ func Describe(ctx context.Context, hub *client.Connection, name string) (*Tenant
 	}
 	declared := &v1alpha1.Tenant{}
 	if err := stored.Get(ctx, hub, "tenants", ctrlclient.ObjectKey{Name: name}, declared); apierrors.IsForbidden(err) {
+		if owned, _ := named(ctx, hub, v1alpha1.Group, "tenants", guard.VerbOwn); slices.Contains(owned, name) {
+			return nil, fmt.Errorf("the Tenant %s holds a Secret, so its owners may not read it; an admin can move that to a TenantClass or a Placement", name)
+		}
 		return nil, fmt.Errorf("you own no tenant %s on this hub", name)
 	} else if err != nil {
 		return nil, err
 	}
-	tenant := tenancy.WithClass(declared, declared.Status.Inherited)
+	tenant := tenancy.WithClass(declared, declared.Status.Effective)
 	spec, status := tenant.Spec, tenant.Status
 	t := &Tenant{
 		Name: name, Ready: "Tenure has not seen it yet.", Class: spec.ClassName, Cordoned: spec.Cordoned, NamespacePrefix: tenant.Prefix(),

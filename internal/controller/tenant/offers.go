@@ -2,13 +2,11 @@ package tenant
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -22,7 +20,8 @@ func readOffers(ctx context.Context, reader ctrlclient.Reader) (offers []tenancy
 	var blueprints v1alpha1.BlueprintList
 	err := reader.List(ctx, &blueprints, ctrlclient.UnsafeDisableDeepCopy)
 	for _, blueprint := range blueprints.Items {
-		if stored.Fault(&blueprint) == nil {
+		isSecret := slices.ContainsFunc(blueprint.Spec.Resources, func(r v1alpha1.Resource) bool { return tenancy.SpellsOutASecret(r.Template) })
+		if stored.Fault(&blueprint) == nil && !isSecret {
 			offers = append(offers, tenancy.Offer{Name: blueprint.Name, Namespaces: blueprint.Spec.NamespaceSelector})
 		}
 	}
@@ -30,7 +29,7 @@ func readOffers(ctx context.Context, reader ctrlclient.Reader) (offers []tenancy
 	return offers, err
 }
 
-// watchOffers has every Tenant planned again when a Blueprint comes, goes or selects other namespaces.
+// watchOffers has every Tenant planned again when a Blueprint comes, goes or is edited.
 func watchOffers(b *builder.Builder, reader ctrlclient.Reader) {
 	b.Watches(&v1alpha1.Blueprint{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ ctrlclient.Object) (requests []reconcile.Request) {
 		var all v1alpha1.TenantList
@@ -39,7 +38,5 @@ func watchOffers(b *builder.Builder, reader ctrlclient.Reader) {
 			requests = append(requests, reconcile.Request{NamespacedName: ctrlclient.ObjectKey{Name: tenant.Name}})
 		}
 		return requests
-	}), builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		return !reflect.DeepEqual(e.ObjectOld.(*v1alpha1.Blueprint).Spec.NamespaceSelector, e.ObjectNew.(*v1alpha1.Blueprint).Spec.NamespaceSelector)
-	}}))
+	}), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 }

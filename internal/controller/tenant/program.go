@@ -18,7 +18,7 @@ import (
 type source struct {
 	Tenant  *v1alpha1.Tenant `json:"tenant"`
 	Yielded []yield          `json:"yielded,omitempty"`
-	Offers  []tenancy.Offer  `json:"offers,omitempty"`
+	Sight   tenancy.Sight    `json:"sight"`
 }
 
 type yield struct {
@@ -26,9 +26,9 @@ type yield struct {
 	To string
 }
 
-func sourceOf(tenant *v1alpha1.Tenant, yielded map[tenancy.Place]string, offers []tenancy.Offer) source {
+func sourceOf(tenant *v1alpha1.Tenant, yielded map[tenancy.Place]string, sight tenancy.Sight) source {
 	identity := metav1.ObjectMeta{Name: tenant.Name, Generation: tenant.Generation, DeletionTimestamp: tenant.DeletionTimestamp}
-	from := source{Tenant: &v1alpha1.Tenant{ObjectMeta: identity, Spec: tenant.Spec}, Offers: offers}
+	from := source{Tenant: &v1alpha1.Tenant{ObjectMeta: identity, Spec: tenant.Spec}, Sight: sight}
 	for place, to := range yielded {
 		from.Yielded = append(from.Yielded, yield{place, to})
 	}
@@ -43,7 +43,7 @@ func compile(from source, settings guard.Settings, hashKey []byte) (*tenancy.Ten
 	for _, entry := range from.Yielded {
 		yielded[entry.Place] = entry.To
 	}
-	compiled := tenancy.Compile(from.Tenant, settings, yielded, from.Offers)
+	compiled := tenancy.Compile(from.Tenant, settings, yielded, from.Sight)
 	return compiled, &model.Program{
 		Revision: model.Digest(hashKey, from), Renderer: compiled, Policy: compiled.Policy(), PolicyFor: compiled.PolicyFor,
 		// Keeping them could keep someone in who was just taken out.

@@ -84,7 +84,8 @@ func (p *planner) Plan(ctx context.Context, declared *v1alpha1.Tenant, clusters 
 	}
 	if stamp := fmt.Sprint(tenant.Generation, yielded, inherited, model.Digest(nil, offers)); stamp != p.stamp {
 		p.yielded, p.stamp = yielded, stamp
-		p.compiled, p.program = compile(sourceOf(tenant, yielded, offers), p.host.Hub.Guard, p.host.Hub.HashKey)
+		sight := tenancy.Sight{SeesTenant: !tenancy.ShowsASecret(declared, tenant), Offers: offers}
+		p.compiled, p.program = compile(sourceOf(tenant, yielded, sight), p.host.Hub.Guard, p.host.Hub.HashKey)
 	}
 	compiled, itself := p.compiled, model.NewTenants(map[string]model.Target{tenant.Name: tenants.AsTarget(tenant)})
 	plan := &owner.Plan{Wants: map[string]owner.Want{}, Revision: fmt.Sprint(tenant.Generation, p.yielded) + inherited, Policy: &tenant.Spec.Policy}
@@ -109,10 +110,8 @@ func (p *planner) Plan(ctx context.Context, declared *v1alpha1.Tenant, clusters 
 	plan.Describe = func(object owner.Object, reports owner.Reports) {
 		described := object.(*v1alpha1.Tenant)
 		describeNamespaces(described, plan, reports)
-		described.Status.Usage, described.Status.Violations, described.Status.Inherited = usage, violations(tenant, plan, clusters.Reports), nil
-		if class != nil {
-			described.Status.Inherited = tenancy.Inheritance(&class.Spec)
-		}
+		described.Status.Usage, described.Status.Violations = usage, violations(tenant, plan, clusters.Reports)
+		described.Status.Effective = tenancy.Effective(tenant.Spec)
 	}
 	return plan, nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Resolve returns a Tenant with what its class gives, and that class. If the class is missing or unreadable,
-// it has what the class last gave, and the class is nil.
+// it has what was last in effect, and the class is nil.
 func Resolve(ctx context.Context, reader ctrlclient.Reader, tenant *v1alpha1.Tenant) (*v1alpha1.Tenant, *v1alpha1.TenantClass, error) {
 	if tenant.Spec.ClassName == "" {
 		return tenant, nil, nil
@@ -19,7 +19,7 @@ func Resolve(ctx context.Context, reader ctrlclient.Reader, tenant *v1alpha1.Ten
 	class := &v1alpha1.TenantClass{}
 	err := reader.Get(ctx, ctrlclient.ObjectKey{Name: tenant.Spec.ClassName}, class, ctrlclient.UnsafeDisableDeepCopy)
 	if err != nil || stored.Fault(class) != nil {
-		return tenancy.WithClass(tenant, tenant.Status.Inherited), nil, ctrlclient.IgnoreNotFound(err)
+		return tenancy.WithClass(tenant, tenant.Status.Effective), nil, ctrlclient.IgnoreNotFound(err)
 	}
 	return tenancy.WithClass(tenant, &class.Spec), class, nil
 }

@@ -42,7 +42,8 @@ func (s Settings) namespaceFacts() []variable {
 		{"tenant", tenantOf(newObject)},
 		{"rules", rulesOf(itsTenant)},
 		{"labels", forbiddenKeys(labelsField, cel.Code("$1 && k in $2 || "+isHelmsLabel, creating, alwaysSet))},
-		{"annotations", forbiddenKeys(annotationsField, cel.Code("k in $1", cel.Texts([]string{builtin.LastApplied, v1alpha1.ReserveAnnotation})))},
+		{"annotations", forbiddenKeys(annotationsField,
+			cel.Code("k == $1 || k == $2 && oldObject != null", cel.Text(builtin.LastApplied), cel.Text(v1alpha1.ReserveAnnotation)))},
 	}
 }
 

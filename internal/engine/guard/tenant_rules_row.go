@@ -41,7 +41,9 @@ func limitsRow(tenant *v1alpha1.Tenant, action v1alpha1.RuleAction) string {
 	}
 	registries := slices.Clone(rules.Registries)
 	for i, registry := range registries {
-		registries[i] = strings.TrimPrefix(strings.Replace("/"+registry, "/index.docker.io", "/docker.io", 1), "/")
+		if strings.HasPrefix(registry+"/", "index.docker.io/") {
+			registries[i] = strings.TrimPrefix(registry, "index.")
+		}
 	}
 	var fields []string
 	needsShare := action == v1alpha1.RuleDeny && len(tenant.Spec.Quota) > 0

@@ -88,6 +88,8 @@ type ledger struct {
 	quota       corev1.ResourceList
 	accounts    []account
 	now         time.Time
+	// isImpatient means that some share has been awaited for so long that the others must not wait with it.
+	isImpatient bool
 }
 
 func (l *ledger) isMember(a account) bool { return a.tenant == l.tenant && len(l.quota) > 0 }
@@ -139,7 +141,7 @@ func (l *ledger) used() corev1.ResourceList {
 // moves returns the next spec.hard of each share that is to change, and whether any grows.
 //
 // A server admits against status.hard, which follows the spec a moment later. So room counts as taken until both
-// have given it up, and for as long as it is used. Nothing grows while the use of some namespace is not known.
+// have given it up, and for as long as it is used. Nothing grows for a moment while the use of some namespace is not known.
 func (l *ledger) moves() (next map[string]corev1.ResourceList, grows bool) {
 	shares := l.shares()
 	next = map[string]corev1.ResourceList{}
@@ -158,7 +160,7 @@ func (l *ledger) moves() (next map[string]corev1.ResourceList, grows bool) {
 				available -= max(amount(a.share.Spec.Hard, key), amount(a.share.Status.Hard, key))
 			}
 		}
-		mayGrow := available >= 0 && l.awaited(false) == ""
+		mayGrow := available >= 0 && (l.isImpatient || l.awaited(false) == "")
 		for i, target := range split(total, claims) {
 			if target > claims[i].share && mayGrow {
 				target = min(target, held[i]+available)

@@ -67,6 +67,7 @@ type tenant struct {
 	findings model.Findings
 	// announcedAt paces the news of its usage. scanAt is when it is next due, if it is.
 	announcedAt, scanAt time.Time
+	awaitedSince        time.Time
 }
 
 type namespace struct {
@@ -75,7 +76,7 @@ type namespace struct {
 	reserved     corev1.ResourceList
 }
 
-const workers = 8
+const workers, sharePatience = 8, 3 * time.Second
 
 // New returns a Warden that works until ctx ends.
 func New(ctx context.Context, options Options) *Warden {
@@ -242,6 +243,13 @@ func (w *Warden) ledger(name string) *ledger {
 	l := &ledger{tenant: name, hub: w.HubID, quota: t.quota, now: time.Now()}
 	for _, place := range sets.List(t.places) {
 		l.accounts = append(l.accounts, account{name: place, namespace: w.namespaces[place], share: w.shares[place], asks: maps.Clone(w.asks[place])})
+	}
+	if l.awaited(false) == "" {
+		t.awaitedSince = time.Time{}
+	} else if t.awaitedSince = cmp.Or(t.awaitedSince, l.now); l.now.Sub(t.awaitedSince) < sharePatience {
+		w.queue.AddAfter(name, sharePatience)
+	} else {
+		l.isImpatient = true
 	}
 	// No write can be under way to shares that do not exist.
 	if t.isFenced = t.isFenced || len(l.quota) > 0 && len(l.shares()) == 0; len(t.places)+len(t.quota) == 0 && t.limits == (guard.Limits{}) {

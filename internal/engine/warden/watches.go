@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,7 +30,7 @@ func follow[T any, P interface {
 		ListerWatcher: cache.ListWatch(w.Connection, resource, metav1.ListOptions{FieldSelector: fields}, func(data []byte) runtime.Object {
 			object := P(new(T))
 			_ = json.Unmarshal(data, object) // A server sends objects that can be read.
-			object.SetManagedFields(nil)
+			slim(object)
 			return object
 		}),
 		ObjectType: P(new(T)),
@@ -88,25 +89,43 @@ func (w *Warden) noteAsk(namespace string, key corev1.ResourceName, asked ask) {
 	w.asks[namespace][key] = asked
 }
 
-var refusal = regexp.MustCompile(`exceeded quota: ` + v1alpha1.ShareName + `, requested: (\S+), used: `)
+var refusal = regexp.MustCompile(`exceeded quota: ` + v1alpha1.ShareName + `, requested: (\S{1,1000}), used: `)
 
 // watchRefusals hears of the pods and claims that controllers could not make. A refusal leaves no other trace.
 func (w *Warden) watchRefusals() {
-	follow(w, corev1.SchemeGroupVersion.WithResource("events"), "reason=FailedCreate", func(name string, event *corev1.Event) {
-		found := refusal.FindStringSubmatch(cmp.Or(event, &corev1.Event{}).Message)
-		if found == nil {
-			return
+	for _, reason := range []string{"FailedCreate", "FailedBinding"} {
+		follow(w, corev1.SchemeGroupVersion.WithResource("events"), "reason="+reason, func(name string, event *corev1.Event) {
+			w.Refused(name, cmp.Or(event, &corev1.Event{}).Message)
+		})
+	}
+}
+
+// slim keeps of an Event only what is read, since tenants can write large ones.
+func slim(object metav1.Object) {
+	object.SetManagedFields(nil)
+	if event, isEvent := object.(*corev1.Event); isEvent {
+		*event = corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{Namespace: event.Namespace, Name: event.Name, UID: event.UID, ResourceVersion: event.ResourceVersion},
+			Message:    strings.Clone(refusal.FindString(event.Message)),
 		}
-		requested, _ := ParseAmounts(found[1]) // One that cannot be read asks for nothing.
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		for key := range cmp.Or(w.shares[name], &corev1.ResourceQuota{}).Spec.Hard {
-			if wanted := amount(requested, key); wanted > 0 {
-				w.noteAsk(name, key, ask{amount: wanted, at: time.Now(), isRefusal: true})
-			}
+	}
+}
+
+// Refused takes any message about a namespace. If it says that the share there was too small, room is sought.
+func (w *Warden) Refused(namespace, message string) {
+	found := refusal.FindStringSubmatch(message)
+	if found == nil {
+		return
+	}
+	requested, _ := ParseAmounts(found[1]) // One that cannot be read asks for nothing.
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for key := range cmp.Or(w.shares[namespace], &corev1.ResourceQuota{}).Spec.Hard {
+		if wanted := amount(requested, key); wanted > 0 {
+			w.noteAsk(namespace, key, ask{amount: wanted, at: time.Now(), isRefusal: true})
 		}
-		w.enqueue(w.namespaces[name].tenant, name)
-	})
+	}
+	w.enqueue(w.namespaces[namespace].tenant, namespace)
 }
 
 func (w *Warden) watchDefaults() {

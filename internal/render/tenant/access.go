@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -121,27 +119,4 @@ func watching(group, resource string, names []string, verbs ...string) []rbacv1.
 	return []rbacv1.PolicyRule{
 		{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: slices.Sorted(slices.Values(names)), Verbs: append(verbs, "list", "watch")},
 	}
-}
-
-// Offer is where a Blueprint may be used.
-type Offer struct {
-	Name       string
-	Namespaces v1alpha1.LabelSelector
-}
-
-// IsFor reports whether a namespace with these labels may use it.
-func (o Offer) IsFor(namespace labels.Set) bool {
-	selector, err := metav1.LabelSelectorAsSelector(o.Namespaces.Standard())
-	return err == nil && selector.Matches(namespace)
-}
-
-// seeing lets owners read their Tenant on the hub, and the Blueprints that one of their namespaces may use.
-func seeing(tenant string, offers []Offer, namespaces []model.Target) []rbacv1.PolicyRule {
-	var offered []string
-	for _, offer := range offers {
-		if slices.ContainsFunc(namespaces, func(namespace model.Target) bool { return offer.IsFor(namespace.Labels) }) {
-			offered = append(offered, offer.Name)
-		}
-	}
-	return append(watching(v1alpha1.Group, "tenants", []string{tenant}, "get"), watching(v1alpha1.Group, "blueprints", offered, "get")...)
 }

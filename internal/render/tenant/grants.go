@@ -65,7 +65,7 @@ func (r *rendering) selfService(members []model.Target) []model.Object {
 	var second []model.Object
 	reading := watching("", "namespaces", names)
 	if r.cluster.Target().Name == v1alpha1.Hub {
-		reading = append(reading, seeing(r.Name, r.offers, members)...)
+		reading = append(reading, r.sight.rules(r.Name, members)...)
 	}
 	if len(reading) > 0 && r.isFromFirstRelease(name) {
 		second = grant(name+":namespaces", &rbacv1.ClusterRole{Rules: reading})

@@ -40,7 +40,7 @@ type Tenant struct {
 	*v1alpha1.Tenant
 	// metadata has the overrides for namespaces, or is nil.
 	baseline, metadata *placement.Program
-	offers             []Offer
+	sight              Sight
 	// rules is the proof that the policy for tenants' namespaces is in force.
 	rules *model.Probe
 	// rows prove that the policies know this tenant as it is now.
@@ -53,7 +53,7 @@ type Place struct{ Cluster, Namespace string }
 
 // Compile keeps the Tenant, which must not be changed afterwards. Yielded names who else has
 // the first claim to a declared namespace, even while that does not exist.
-func Compile(tenant *v1alpha1.Tenant, settings guard.Settings, yielded map[Place]string, offers []Offer) *Tenant {
+func Compile(tenant *v1alpha1.Tenant, settings guard.Settings, yielded map[Place]string, sight Sight) *Tenant {
 	content := v1alpha1.Content{Objects: tenant.Spec.Objects, Policy: tenant.Spec.Policy}
 	var forNamespaces v1alpha1.Content
 	for _, override := range tenant.Spec.Overrides {
@@ -69,7 +69,7 @@ func Compile(tenant *v1alpha1.Tenant, settings guard.Settings, yielded map[Place
 	}
 	everywhere := v1alpha1.Targets{Clusters: tenant.Spec.Clusters, Namespaces: &v1alpha1.Selection{Selector: &v1alpha1.LabelSelector{}}}
 	t := &Tenant{Tenant: tenant, yielded: yielded, baseline: placement.Compile(placement.Input{Content: content, Targets: everywhere, Base: new(BasePolicy())})}
-	if t.offers = offers; len(forNamespaces.Overrides) > 0 {
+	if t.sight = sight; len(forNamespaces.Overrides) > 0 {
 		t.metadata = placement.Compile(placement.Input{Content: forNamespaces})
 	}
 	t.rules, t.rows = settings.TenantProbes(tenant)

@@ -148,7 +148,7 @@ type Subject struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
 	Name string `json:"name,omitempty"`
-	// roles are the ClusterRoles that this owner of a Tenant gets instead of ownerRoles. They may label, reserve for and
+	// roles are the ClusterRoles that this owner of a Tenant gets instead of ownerRoles. They may create, label, reserve for and
 	// delete namespaces only with admin, cluster-admin or tenure:namespace among them.
 	// +optional
 	// +listType=set

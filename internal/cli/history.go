@@ -83,7 +83,8 @@ func (h history) print(out *terminal.Printer) {
 	}
 	rows := [][]string{{"NUMBER", "REVISION", "FINISHED", "APPROVED BY", "CHANGES"}}
 	for _, entry := range h.Revisions {
-		row := []string{fmt.Sprint(entry.Number), entry.Revision, entry.FinishedAt.UTC().Format(time.RFC3339), cmp.Or(strings.Join(entry.ApprovedBy, ", "), "-"), "-"}
+		row := []string{fmt.Sprint(entry.Number), entry.Revision, entry.FinishedAt.UTC().Format(time.RFC3339),
+			cmp.Or(strings.Join(entry.ApprovedBy, ", "), "-"), "-"}
 		rows = append(rows, row)
 		for i, change := range entry.Changes {
 			if i == 0 {

@@ -88,5 +88,6 @@ func ownNamespace(ctx context.Context, hub *client.Connection, tenant string) (s
 			return namespace.Name, nil
 		}
 	}
-	return "", cmp.Or(err, fmt.Errorf("you own no namespace of the tenant %s on the hub to ask from; create one there first, or reach the member with --context", tenant))
+	return "", cmp.Or(err,
+		fmt.Errorf("you own no namespace of the tenant %s on the hub to ask from; create one there first, or reach the member with --context", tenant))
 }

@@ -135,7 +135,8 @@ func rollbackTarget(subject staged.Owner, to string, cancel bool) (none v1alpha1
 	current := cmp.Or(status.Rollback, &v1alpha1.Rollback{Revision: status.Revision})
 	for i, entry := range slices.Backward(status.History) {
 		wasLeft := i+1 < len(status.History) && status.History[i+1].RolledBackTo != 0
-		if fmt.Sprint(entry.Number) == to || entry.Revision == to || to == "" && !wasLeft && entry.Revision != current.Revision && (current.Number == 0 || entry.Number < current.Number) {
+		isEarlier := entry.Revision != current.Revision && (current.Number == 0 || entry.Number < current.Number)
+		if fmt.Sprint(entry.Number) == to || entry.Revision == to || to == "" && isEarlier && !wasLeft {
 			return entry, nil
 		}
 	}

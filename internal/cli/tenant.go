@@ -85,7 +85,8 @@ func newReserveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 			if fmt.Fprintf(cmd.OutOrStdout(), "%s now has, used and in all: %s\n", args[0], share); isMet {
 				return nil
 			}
-			fmt.Fprintln(cmd.ErrOrStderr(), "That is less than you asked for. The reservation stands, and takes all room that comes free until it is met; reserve 0 to end it.")
+			fmt.Fprintln(cmd.ErrOrStderr(),
+				"That is less than you asked for. The reservation stands, and takes all room that comes free until it is met; reserve 0 to end it.")
 			return errAnswerIsNo
 		},
 	}

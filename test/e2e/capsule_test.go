@@ -57,7 +57,8 @@ spec:
 // asCapsuleLeavesIt makes what Capsule's controller would for capsuleTenant. It returns the references of all that.
 func (s *scene) asCapsuleLeavesIt() (references []string) {
 	s.kubectl(capsuleTenant[:strings.Index(capsuleTenant, "---")], "create -f -")
-	s.kubectl("", `patch tenants.capsule.clastix.io @ --subresource status --type merge -p {"status":{"namespaces":["@-a","@-b"],"size":2,"state":"Active","conditions":[]}}`)
+	s.kubectl("", `patch tenants.capsule.clastix.io @ --subresource status --type merge -p `+
+		`{"status":{"namespaces":["@-a","@-b"],"size":2,"state":"Active","conditions":[]}}`)
 	claimed := `labels: {capsule.clastix.io/tenant: "@"}, ownerReferences: [{apiVersion: capsule.clastix.io/v1beta2, kind: Tenant, name: "@", uid: "` +
 		s.kubectl("", "get tenants.capsule.clastix.io @ -o jsonpath={.metadata.uid}") + `"}]`
 	for _, name := range []string{"a", "b"} {

@@ -79,7 +79,8 @@ func TestMembersFromArgoCD(t *testing.T) {
 	member := hub.newMember("m", "--no-controllers")
 	const name, placed = "arn-aws-eks-cluster-prod", "configmaps @-a/c"
 	entry := func(token string) string {
-		return argoCluster("good", "arn:aws:eks:cluster/Prod", member.config.Host, `{"bearerToken": "`+token+`", "tlsClientConfig": {"caData": "`+member.authority()+`"}}`)
+		return argoCluster("good", "arn:aws:eks:cluster/Prod", member.config.Host,
+			`{"bearerToken": "`+token+`", "tlsClientConfig": {"caData": "`+member.authority()+`"}}`)
 	}
 	hub.register("joined", nil)
 	for _, manifest := range []string{
@@ -195,7 +196,8 @@ esac`, member.adminToken("plugin")), 0o700))
 		// An inventory that cannot be listed is not an empty one.
 		const definition = "customresourcedefinitions.apiextensions.k8s.io clusters.cluster.x-k8s.io"
 		serve := func(isServed bool) {
-			hub.patch(definition, fmt.Sprintf(`[{op: replace, path: /spec/versions/0/served, value: %t}, {op: replace, path: /spec/versions/1/served, value: %[1]t}]`, isServed))
+			hub.patch(definition,
+				fmt.Sprintf(`[{op: replace, path: /spec/versions/0/served, value: %t}, {op: replace, path: /spec/versions/1/served, value: %[1]t}]`, isServed))
 		}
 		serve(false)
 		hub.patch("secrets @-a/one-kubeconfig", "{metadata: {labels: {touched: once}}}")
@@ -216,7 +218,8 @@ esac`, member.adminToken("plugin")), 0o700))
 {apiVersion: multicluster.x-k8s.io/v1alpha2, kind: ClusterProfile, metadata: {name: `+name+`}, spec: {clusterManager: {name: test}}}`), "create -f -")
 			hub.kubectl("", fmt.Sprintf(`patch clusterprofile -n @-a %s --subresource status --type merge -p `+
 				`{"status":{"accessProviders":[{"name":%q,"cluster":{"server":%q,"certificate-authority-data":%q,`+
-				`"extensions":[{"name":"client.authentication.k8s.io/exec","extension":{"clusterName":%[1]q}}]}}]}}`, name, provider, member.config.Host, member.authority()))
+				`"extensions":[{"name":"client.authentication.k8s.io/exec","extension":{"clusterName":%[1]q}}]}}]}}`,
+				name, provider, member.config.Host, member.authority()))
 		}
 		hub.awaitMessage(one, "Connected as system:serviceaccount:default:plugin")
 		hub.awaitMessage(memberResource+"foreign", "names none of the MemberSource's providers")

@@ -127,7 +127,9 @@ func TestRollbackOfACopiedSecretHoldsUntilTheSourceChanges(t *testing.T) {
 	})
 	s.contains(s.tenure("rollback placement/@"), "Rolling back to 3")
 	s.await(theCopy, "data.k", "SECRET64")
-	for command, cause := range map[string]string{"placement/@ --to 1": "has no revision 1", "placement/@ --to 0": "has no revision 0", "tenant/@": "has no revisions"} {
+	for command, cause := range map[string]string{
+		"placement/@ --to 1": "has no revision 1", "placement/@ --to 0": "has no revision 0", "tenant/@": "has no revisions",
+	} {
 		_, err = s.tryTenure("rollback " + command)
 		s.fails(err, cause)
 	}
@@ -142,7 +144,8 @@ func TestRollbackOfAChartNeedsNoRepository(t *testing.T) {
 	s.place(onHub, release(repository.URL, "1.0.0"))
 	s.awaitHistory(1)
 	s.place(onHub, release(repository.URL, "2.0.0", "values: {password: SECRET}"))
-	if changes := s.awaitHistory(2)[1].Changes; s.expand("[changed release @-a/app: chart app 1.0.0 to app 2.0.0 added values of release @-a/app]") != fmt.Sprint(changes) {
+	changes := s.awaitHistory(2)[1].Changes
+	if s.expand("[changed release @-a/app: chart app 1.0.0 to app 2.0.0 added values of release @-a/app]") != fmt.Sprint(changes) {
 		t.Error(changes)
 	}
 	repository.Close()

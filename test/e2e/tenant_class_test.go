@@ -74,7 +74,9 @@ func TestOwnersSeeWhatIsTheirsAndNothingElse(t *testing.T) {
 		}
 	}
 	owner.kubectl("", "get tenants.tenure.dev/@ blueprints/@")
-	for _, command := range []string{"get tenants.tenure.dev", "get tenants.tenure.dev @-other", "get blueprints", "get blueprints @-hidden", "get tenantclasses @"} {
+	for _, command := range []string{
+		"get tenants.tenure.dev", "get tenants.tenure.dev @-other", "get blueprints", "get blueprints @-hidden", "get tenantclasses @",
+	} {
 		_, err := owner.tryKubectl("", command)
 		s.fails(err, "Forbidden")
 	}
@@ -85,7 +87,8 @@ func TestOwnersSeeWhatIsTheirsAndNothingElse(t *testing.T) {
 	viewer.kubectl("", "get pods -n @-a")
 	viewer.awaitAccess("a", false)
 	s.fails(viewer.tryDelete("namespaces @-a"), "forbidden")
-	s.fails(viewer.tryCreate(strings.Replace(namespaceIn("@", "@-mine", ""), "labels:", "annotations: {tenure.dev/reserve: pods=4}, labels:", 1)),
+	s.fails(viewer.tryCreate(namespaceIn("@", "@-mine", "")), "cannot create resource")
+	s.fails(owner.tryCreate(strings.Replace(namespaceIn("@", "@-mine", ""), "labels:", "annotations: {tenure.dev/reserve: pods=4}, labels:", 1)),
 		"annotation tenure.dev/reserve")
 
 	// Neither is shown once it spells out a Secret.

@@ -28,7 +28,8 @@ const onHubAndProd = "clusters: {names: [hub], selector: {matchLabels: {env: pro
 
 func namespacesThroughTheHub(hub, member *scene) {
 	hub.apply(tenant("@-other", onHubAndProd))
-	owner := hub.declareTenant(`owners: [{kind: User, name: "@-olivia"}, {kind: Group, name: "@-team"}]`, onHubAndProd, `namespaces: ["@-a"]`, "maxNamespaces: 3")
+	owner := hub.declareTenant(`owners: [{kind: User, name: "@-olivia"}, {kind: Group, name: "@-team"}]`,
+		onHubAndProd, `namespaces: ["@-a"]`, "maxNamespaces: 3")
 	const create = "namespace create --tenant @ --cluster "
 	hub.contains(hub.tenure(create+"m @-one --as @-olivia"), "created in the tenant @ on m")
 	member.as("@-olivia").awaitAccess("one", true)
@@ -70,7 +71,8 @@ func ownPlacementsOnMembers(hub, member *scene) {
 	// On the member, the account's namespace is the platform's, and the account is powerful.
 	member.create(`{apiVersion: v1, kind: Namespace, metadata: {name: "@-a"}}`)
 	member.kubectl("", "create clusterrolebinding @ --clusterrole cluster-admin --serviceaccount @-a:deployer")
-	const everywhere, copied = "targets: {clusters: {selector: {}}, namespaces: {selector: {}}}", `copy: [{apiVersion: v1, kind: Secret, namespace: "@-a", name: s}]`
+	const everywhere = "targets: {clusters: {selector: {}}, namespaces: {selector: {}}}"
+	const copied = `copy: [{apiVersion: v1, kind: Secret, namespace: "@-a", name: s}]`
 	owner.declareOwn(everywhere, copied)
 	hub.contains(owner.problemsOf(theOwnPlacement, v1alpha1.ReasonForbidden)[0].Message, "tenure namespace create @-a --tenant @ --cluster m")
 	member.expectAbsent("secrets @-b/s")

@@ -24,7 +24,8 @@ import (
 )
 
 func sizedPod(namespace, name, cpu string) string {
-	return in(namespace, `{apiVersion: v1, kind: Pod, metadata: {name: `+name+`}, spec: {containers: [{name: c, image: x, resources: {requests: {cpu: `+cpu+`}}}]}}`)
+	return in(namespace, `{apiVersion: v1, kind: Pod, metadata: {name: `+name+`},
+  spec: {containers: [{name: c, image: x, resources: {requests: {cpu: `+cpu+`}}}]}}`)
 }
 
 // watchShares fails the test if, after any write, a tenant's shares add up to more than its quota. A watch has the writes in their order.

@@ -71,7 +71,8 @@ func TestRulesForPods(t *testing.T) {
 		manifest := podIn("v1 Pod", `containers: [{name: c, image: "IMAGE"}]`)
 		pod := s.parse(manifest)[0]
 		pod.Object["spec"].(map[string]any)["containers"].([]any)[0].(map[string]any)["image"] = image
-		if err := s.client.Create(t.Context(), pod, client.DryRunAll); (err == nil) != isAllowed || err != nil && !strings.Contains(err.Error(), "rule registries") {
+		err := s.client.Create(t.Context(), pod, client.DryRunAll)
+		if (err == nil) != isAllowed || err != nil && !strings.Contains(err.Error(), "rule registries") {
 			t.Errorf("%s: %v", image, err)
 		}
 	}
@@ -102,6 +103,7 @@ func TestRulesForPods(t *testing.T) {
 	}
 	s.fails(s.tryCreate(podIn("v1 Pod", "containers: [{name: c, image: evil.io/x}]")),
 		"the rule registries of the tenant @ does not allow the image evil.io/x. It allows: registry.example.com/blue, docker.io/library, localhost:5000.")
+	s.fails(s.tryCreate(podIn("batch/v1 Job", `containers: [{name: c, image: evil.io/x}], priorityClassName: "@"`)), "rule registries", "rule priorityClasses")
 	s.create(podIn("v1 Pod", fineContainers))
 	s.fails(s.tryPatchPart("pods @-a/x", "ephemeralcontainers", "{spec: {ephemeralContainers: [{name: e, image: evil.io/x}]}}"), "rule registries")
 	s.fails(s.tryPatch("pods @-a/x", "[{op: replace, path: /spec/containers/0/image, value: evil.io/x}]"), "rule registries")
@@ -233,7 +235,8 @@ func TestAddOnsRoutesAndDefaultClassesKeepToRules(t *testing.T) {
 	tenure := s.startTenure()
 	s.declareTenant(`namespaces: ["@-a"]`, strictRules)
 	s.create(in("a", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}"))
-	set := strings.Replace(podIn("apps/v1 StatefulSet", fineContainers), "spec: {", "spec: {volumeClaimTemplates: [{metadata: {name: v}, spec: {"+someStorage+"}}], ", 1)
+	set := strings.Replace(podIn("apps/v1 StatefulSet", fineContainers), "spec: {",
+		"spec: {volumeClaimTemplates: [{metadata: {name: v}, spec: {"+someStorage+"}}], ", 1)
 	s.judges(set, "storageClasses")
 	storageClass := func(name string) string {
 		return `{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: p,

@@ -54,7 +54,8 @@ func isWildcard(hostname any) bool {
 // allowed returns the names that Capsule lists, or nil. What it allows by pattern or label has no counterpart, and is left to be reported.
 func (c *conversion) allowed(s *settings, path, rule string) []any {
 	names, fallback := s.list(path+".allowed"), s.peek(path+".default")
-	hasMore := slices.ContainsFunc([]string{"allowedRegex", "matchLabels", "matchExpressions"}, func(key string) bool { return !isEmpty(s.peek(path + "." + key)) })
+	hasMore := slices.ContainsFunc([]string{"allowedRegex", "matchLabels", "matchExpressions"},
+		func(key string) bool { return !isEmpty(s.peek(path + "." + key)) })
 	if fallback != nil && !slices.Contains(names, fallback) && (len(names) > 0 || !hasMore) {
 		names = append(names, fallback)
 	}

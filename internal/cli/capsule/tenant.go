@@ -92,6 +92,9 @@ func (c *conversion) tenantOwners(s *settings) (owners []any) {
 		}
 		owners = append(owners, owner)
 	}
+	if len(owners) == 0 {
+		c.note("IT HAS NO OWNERS: list under owners whoever Capsule finds through permissions.matchOwners.")
+	}
 	return owners
 }
 

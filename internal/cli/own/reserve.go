@@ -21,7 +21,9 @@ import (
 )
 
 // Reserve adds to a namespace's reservation, in which 0 ends one. It returns the share once that holds it, or else as it is when time is up.
-func Reserve(ctx context.Context, cluster *client.Connection, name string, asked corev1.ResourceList, timeout time.Duration) (share string, isMet bool, _ error) {
+func Reserve(
+	ctx context.Context, cluster *client.Connection, name string, asked corev1.ResourceList, timeout time.Duration,
+) (share string, isMet bool, _ error) {
 	core := cluster.Typed.CoreV1()
 	namespace, err := core.Namespaces().Get(ctx, name, metav1.GetOptions{})
 	if err != nil {

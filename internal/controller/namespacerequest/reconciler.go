@@ -68,7 +68,7 @@ func (r *reconciler) Reconcile(ctx context.Context, name reconcile.Request) (rec
 	}
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: "Created", ObservedGeneration: request.Generation}
 	if err := r.create(ctx, request); ctx.Err() != nil {
-		return reconcile.Result{}, nil //nolint:nilerr // Tenure is stopping.
+		return reconcile.Result{}, ctx.Err()
 	} else if err != nil {
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "NotCreated", words.Cut(err.Error(), v1alpha1.MaxMessageLength)
 	}

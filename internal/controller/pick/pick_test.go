@@ -145,9 +145,11 @@ func TestADrainMovesOnlyItsOwnPick(t *testing.T) {
 func TestPicks(t *testing.T) {
 	const cheap = "prefer: [{weight: 1, selector: {matchLabels: {cost: low}}}]"
 	for name, c := range map[string]struct{ before, holders, after, want string }{
-		"a preference":            {after: "count: 1, " + cheap, want: "[b] []"},
-		"an aversion":             {after: "count: 2, " + strings.Replace(cheap, "1", "-1", 1), want: "[a c] []"},
-		"sizes":                   {after: `count: 3, require: 'cluster.properties.cpu > 1 && cluster.properties.memory >= quantity("2Gi").asInteger()'`, want: "[a b c] []"},
+		"a preference": {after: "count: 1, " + cheap, want: "[b] []"},
+		"an aversion":  {after: "count: 2, " + strings.Replace(cheap, "1", "-1", 1), want: "[a c] []"},
+		"sizes": {
+			after: `count: 3, require: 'cluster.properties.cpu > 1 && cluster.properties.memory >= quantity("2Gi").asInteger()'`, want: "[a b c] []",
+		},
 		"no label comes last":     {after: "count: 2, spreadBy: [region]", want: "[a b] []"},
 		"a label that is gone":    {after: `count: 3, require: 'cluster.labels.region == "eu"'`, want: "[a b] []"},
 		"new rules choose anew":   {before: "count: 1, " + cheap, after: "count: 1, require: cluster.properties.nodes > 2", want: "[c] [b]"},

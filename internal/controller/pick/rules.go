@@ -37,7 +37,8 @@ type preference struct {
 // Compile takes a selection that has a pick.
 func Compile(from *v1alpha1.Selection) (_ *Rules, err error) {
 	pick := from.Pick
-	r := &Rules{Count: int(pick.Count), spreadBy: pick.SpreadBy, digest: model.Digest(nil, v1alpha1.Pick{SpreadBy: pick.SpreadBy, Require: pick.Require, Prefer: pick.Prefer})[:12]}
+	r := &Rules{Count: int(pick.Count), spreadBy: pick.SpreadBy}
+	r.digest = model.Digest(nil, v1alpha1.Pick{SpreadBy: pick.SpreadBy, Require: pick.Require, Prefer: pick.Prefer})[:12]
 	if r.selection, err = render.NewSelection(from); err != nil {
 		return nil, fmt.Errorf("targets.clusters: %w", err)
 	}

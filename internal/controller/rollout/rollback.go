@@ -48,7 +48,8 @@ func Steer(subject metav1.Object, status *v1alpha1.OwnerStatus, spec Spec) v1alp
 	}
 	if i := slices.IndexFunc(status.History, func(entry v1alpha1.FinishedRevision) bool { return entry.Number == request.To }); i >= 0 {
 		course.Rollback = &v1alpha1.Rollback{
-			Number: request.To, Revision: status.History[i].Revision, From: request.From, Generation: subject.GetGeneration(), By: words.Cut(request.By, MaxUserLength),
+			Number: request.To, Revision: status.History[i].Revision, From: request.From, Generation: subject.GetGeneration(),
+			By: words.Cut(request.By, MaxUserLength),
 		}
 	} else if request.To == 0 {
 		course.Rollback = nil

@@ -102,7 +102,8 @@ func (s *Stager) Assign(ctx context.Context, r Request) *Outline {
 	for i, stage := range out.Status.Stages {
 		s.handOut(ctx, r, a, stage, members[i], "")
 		if stage.State == v1alpha1.StageFailed && a.Failure == "" {
-			a.Failure = fmt.Sprintf("Stage %s was not healthy within %s: %s", stage.Name, duration.HumanDuration(in.Stages[i].Deadline), words.Sentence(stage.Message))
+			a.Failure = fmt.Sprintf("Stage %s was not healthy within %s: %s",
+				stage.Name, duration.HumanDuration(in.Stages[i].Deadline), words.Sentence(stage.Message))
 		}
 	}
 	s.record(ctx, r, a)

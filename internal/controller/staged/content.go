@@ -99,7 +99,8 @@ func (p *planner[T]) noteFailure(plan *owner.Plan, subject T, assigned *rollout.
 	}
 	switch back := plan.Course.Rollback; {
 	case back != nil && back.Cause != "":
-		message = fmt.Sprintf("%s It is rolled back until the spec or a source changes. To try it again, run: tenure rollback %s --cancel", back.Cause, reference)
+		message = fmt.Sprintf("%s It is rolled back until the spec or a source changes. To try it again, run: tenure rollback %s --cancel",
+			back.Cause, reference)
 	case message == "":
 		return
 	case assigned.Status.FinishedRevision == "":

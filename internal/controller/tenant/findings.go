@@ -30,8 +30,10 @@ func heedQuota(plan *owner.Plan, tenant *v1alpha1.Tenant, clusters owner.Fleet, 
 		}
 		for _, key := range slices.Sorted(maps.Keys(quota)) {
 			if used, limit := usage.Used[key], quota[key]; used.Cmp(limit) > 0 {
-				plan.Problems = append(plan.Problems, v1alpha1.Problem{Reason: v1alpha1.ReasonOverQuota, Kind: "ResourceQuota", Name: string(key), Message: fmt.Sprintf(
-					"On %s, %s is used, and the quota is %s. Nothing is evicted, and no more is admitted until use falls.", name, &used, &limit)})
+				plan.Problems = append(plan.Problems, v1alpha1.Problem{
+					Reason: v1alpha1.ReasonOverQuota, Kind: "ResourceQuota", Name: string(key), Message: fmt.Sprintf(
+						"On %s, %s is used, and the quota is %s. Nothing is evicted, and no more is admitted until use falls.", name, &used, &limit),
+				})
 			}
 		}
 		all = append(all, usage)

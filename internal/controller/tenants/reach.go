@@ -36,7 +36,8 @@ func (r Reach) Plan(plan *owner.Plan, clusters fleet.Clusters, want owner.Want) 
 	}
 	asked, err := render.NewSelection(r.Asked)
 	if err != nil {
-		plan.NoteUnknown([]v1alpha1.Problem{{Reason: v1alpha1.ReasonInvalid, Message: fmt.Sprintf("%s: %v. Nothing is changed until this is fixed.", r.Field, err)}})
+		plan.NoteUnknown([]v1alpha1.Problem{{Reason: v1alpha1.ReasonInvalid,
+			Message: fmt.Sprintf("%s: %v. Nothing is changed until this is fixed.", r.Field, err)}})
 		return
 	}
 	plan.Sees = func(cluster model.Target) owner.Sight { return owner.SightOf(asked.MatchesCluster(cluster), true) }
@@ -64,7 +65,8 @@ func (r Reach) Plan(plan *owner.Plan, clusters fleet.Clusters, want owner.Want) 
 		}
 	}
 	if plan.NoteUnknown(unknown); len(plan.Wants)+len(unknown) == 0 && r.Asked.Selector != nil {
-		plan.Problems = append(plan.Problems, v1alpha1.Problem{Reason: v1alpha1.ReasonUnschedulable, Message: r.Field + " selects no cluster that it may use." + objection})
+		plan.Problems = append(plan.Problems,
+			v1alpha1.Problem{Reason: v1alpha1.ReasonUnschedulable, Message: r.Field + " selects no cluster that it may use." + objection})
 	}
 }
 

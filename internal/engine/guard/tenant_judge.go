@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/cel"
 )
 
 // Judge runs the expressions of tenants' rules on objects that exist, so that what is reported is what would be refused.
@@ -28,7 +29,7 @@ func NewJudge(defaults model.Defaults, fills bool) (*Judge, error) {
 		return nil, err
 	}
 	j := &Judge{programs: map[string]celgo.Program{}, kinds: map[int][]string{}}
-	for _, v := range judgement(defaults, fills) {
+	for _, v := range judgement(defaults, filledIn(fills, v1alpha1.RuleDeny)) {
 		// They are not type-checked, so that the authorizer, which is never reached here, need not be declared.
 		parsed, issues := env.Parse(v.value.String())
 		if issues.Err() != nil {
@@ -38,7 +39,7 @@ func NewJudge(defaults model.Defaults, fills bool) (*Judge, error) {
 			return nil, err
 		}
 	}
-	for _, c := range ruleChecks(defaults, fills) {
+	for _, c := range ruleChecks(defaults, cel.False) {
 		j.kinds[c.field] = append(j.kinds[c.field], c.kinds...)
 	}
 	return j, nil

@@ -58,20 +58,29 @@ func ruledRequests() (rules []admission.NamedRuleWithOperations) {
 }
 
 // judgement returns variables on the row. The last, "refusal", is empty for a request that keeps to it.
-func judgement(defaults model.Defaults, fills bool) []variable {
-	variables, offence := subjects(), cel.Code("[]")
-	for _, c := range slices.Backward(ruleChecks(defaults, fills)) {
-		found := cel.Code("dyn(variables)[$1]", cel.Text(c.name))
+func judgement(defaults model.Defaults, isFilled cel.Expr) []variable {
+	variables := subjects()
+	var offences []cel.Expr
+	for _, c := range ruleChecks(defaults, isFilled) {
 		variables = append(variables, c.variable())
-		offence = cel.Code("$1 != $2 && $3 in $4 && size($5) > 0 ? [$6, $7, $8, string($5[0]), $1] :\n  $9", field(c.field), cel.Text(unlimited),
-			requestKind, cel.Texts(c.kinds), found, cel.Text(c.rule), cel.Text(c.what), cel.Text(c.ifEmpty), offence)
+		offences = append(offences, cel.Code("dyn($1 != $2 && $3 in $4 && size($5) > 0 ? [[$6, $7, $8, string($5[0]), $1]] : [])", field(c.field),
+			cel.Text(unlimited), requestKind, cel.Texts(c.kinds), cel.Code("dyn(variables)[$1]", cel.Text(c.name)),
+			cel.Text(c.rule), cel.Text(c.what), cel.Text(c.ifEmpty)))
 	}
 	// A server drops a message that is longer than 5 KiB.
-	return append(variables, variable{"offence", offence}, variable{"refusal", cel.Code(`dyn(variables).offence == [] ? "" : [dyn(variables).offence].map(o,
+	return append(variables, variable{"offences", cel.Sum(offences...)}, variable{"refusal", cel.Code(`dyn(variables).offences.map(o,
   "the rule " + string(o[0]) + " of the tenant " + string(dyn(variables).tenant) + " does not allow " +
-  (o[3] == "" ? string(o[2]) : string(o[1]) + " " + (size(o[3]) > 500 ? "that is given" : string(o[3]).replace("\n", " "))) +
+  (o[3] == "" ? string(o[2]) : string(o[1]) + " " + (size(o[3]) > 260 ? "that is given" : string(o[3]).replace("\n", " "))) +
   (o[0] == "nodeSelector" ? ". It requires: " : ". It allows: ") +
-  (o[4] == "" ? "none" : size(o[4]) > 2000 ? "see tenure tenant describe" : string(o[4]).replace(" ", ", ")) + ".")[0]`)})
+  (o[4] == "" ? "none" : size(o[4]) > 500 ? "see tenure tenant describe" : string(o[4]).replace(" ", ", ")) + ".").join(" And ")`)})
+}
+
+// filledIn is true where a node selector may lack what the tenant's has. A pod that is to be refused has been through the filling already.
+func filledIn(fills bool, action v1alpha1.RuleAction) cel.Expr {
+	if fills && action == v1alpha1.RuleDeny {
+		return cel.Not(isPod)
+	}
+	return cel.Bool(fills)
 }
 
 func limitsPolicy(action v1alpha1.RuleAction) string {
@@ -103,10 +112,10 @@ func (s Settings) TenantRules(tenants []*v1alpha1.Tenant, defaults model.Default
 		policy := draft{
 			name: limitsPolicy(action), probeSeed: s.Hub, requests: ruled[0], moreRequests: ruled[1:], namespaces: inTenants,
 			answers:   cel.Code("namespaceObject == null && size($1) > $2 && $3 == $1.substring(0, $2)", question, cel.Int(proofLength), field(0)),
-			variables: slices.Concat(rowOfNamespace(rows), judgement(defaults, fills && action == v1alpha1.RuleDeny)),
+			variables: slices.Concat(rowOfNamespace(rows), judgement(defaults, filledIn(fills, action))),
 			validations: []validation{{
-				holds: cel.Code(`size(dyn(variables).row) == 1 || namespaceObject == null || dyn(variables).offence == [] && !($1)`, lacksShare),
-				explain: cel.Code(`size(dyn(variables).row) == 1 ? "" : dyn(variables).offence != [] ? string(dyn(variables).refusal) :
+				holds: cel.Code(`size(dyn(variables).row) == 1 || namespaceObject == null || size(dyn(variables).offences) == 0 && !($1)`, lacksShare),
+				explain: cel.Code(`size(dyn(variables).row) == 1 ? "" : size(dyn(variables).offences) > 0 ? string(dyn(variables).refusal) :
   "this namespace does not have its share of the quota of the tenant " + string(dyn(variables).tenant) + " yet; try again in a moment."`),
 				message: "the rules of this namespace's tenant do not allow this.",
 			}},

@@ -44,8 +44,8 @@ func subjects() []variable {
 	}
 }
 
-// ruleChecks takes whether the cluster fills in node selectors.
-func ruleChecks(defaults model.Defaults, fills bool) []ruleCheck {
+// ruleChecks takes a condition under which what a node selector lacks will be filled in.
+func ruleChecks(defaults model.Defaults, isFilled cel.Expr) []ruleCheck {
 	objects, pods := cel.Code("dyn(variables).objects"), cel.Code("dyn(variables).pods")
 	classesOf := func(claims cel.Expr, unset string) cel.Expr {
 		return cel.Code(`dyn($1.map(c, [$3.orValue($4.orValue($2)), $4.orValue($3.orValue($2))].map(n,
@@ -57,7 +57,8 @@ func ruleChecks(defaults model.Defaults, fills bool) []ruleCheck {
 		return ruleCheck{name, storageClassesField, kinds, over, offenders, "storageClasses", "the storage class", "a claim with no storage class"}
 	}
 	hosts := func(name string, kinds []string, named cel.Expr) ruleCheck {
-		offenders := cel.Code(`dyn($1).filter(h, h == "" || !$2.exists(a, a == h || a.startsWith("*.") && h.endsWith(a.substring(1))))`, named, words(hostnamesField))
+		offenders := cel.Code(`dyn($1).filter(h, h == "" || !$2.exists(a, a == h || a.startsWith("*.") && h.endsWith(a.substring(1))))`,
+			named, words(hostnamesField))
 		return ruleCheck{name, hostnamesField, kinds, objects, offenders, "hostnames", "the hostname", "a rule, backend, TLS entry or route with no hostname"}
 	}
 	// A node that is named skips the scheduler, and with it the taints.
@@ -73,7 +74,7 @@ func ruleChecks(defaults model.Defaults, fills bool) []ruleCheck {
 		{"runtime", runtimeClassesField, podKinds, pods,
 			notListed(cel.Code(`[o.?runtimeClassName.orValue("")].filter(x, x != "")`), runtimeClassesField), "runtimeClasses", "the runtime class", ""},
 		{"selector", nodeSelectorField, podKinds, pods, cel.Code(`$1.filter(pair, [pair.split("=")].exists(p,
-  o.?nodeSelector[?p[0]].orValue($2 && !$3 ? p[1] : " ") != p[1]))`, words(nodeSelectorField), cel.Bool(fills), isPod),
+  o.?nodeSelector[?p[0]].orValue($2 ? p[1] : " ") != p[1]))`, words(nodeSelectorField), isFilled),
 			"nodeSelector", "a pod whose nodeSelector lacks", ""},
 		{"tolerations", tolerationsField, podKinds, pods, notListed(cel.Code(`o.?tolerations.orValue([]).map(t, t.?key.orValue("")).filter(k,
   !(k in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"]) && !(k.startsWith("node.kubernetes.io/") && $1))`, byPlatform), tolerationsField),
@@ -93,11 +94,13 @@ func ruleChecks(defaults model.Defaults, fills bool) []ruleCheck {
   o.metadata.?annotations[?"kubernetes.io/ingress.class"].orValue(o.?spec.?ingressClassName.orValue("")),
   o.?spec.?ingressClassName.orValue(o.metadata.?annotations[?"kubernetes.io/ingress.class"].orValue(""))]`), ingressClassesField),
 			"ingressClasses", "the ingress class", "an Ingress with no class"},
-		hosts("ingressHosts", []string{"Ingress"}, cel.Code(`o.?spec.?rules.orValue([]).map(r, string(r.?host.orValue(""))) + (o.?spec.?defaultBackend.hasValue() ? [""] : []) +
+		hosts("ingressHosts", []string{"Ingress"}, cel.Code(`o.?spec.?rules.orValue([]).map(r, string(r.?host.orValue(""))) +
+  (o.?spec.?defaultBackend.hasValue() ? [""] : []) +
   (size(o.?spec.?tls.orValue([])) == 0 ? [] : o.spec.tls.map(t, dyn(t.?hosts.orValue([])).join(" ")).join(" ").split(" "))`)),
 		// A route that has only Services for parents is a mesh's, and claims no hostname.
 		hosts("routeHosts", routeKinds, cel.Code(`size(o.?spec.?hostnames.orValue([])) > 0 ? o.spec.hostnames :
-  size(o.?spec.?parentRefs.orValue([])) > 0 && o.spec.parentRefs.all(p, p.?kind.orValue("") == "Service" && p.?group.orValue("?") in ["", "core"]) ? [] : [""]`)),
+  size(o.?spec.?parentRefs.orValue([])) > 0 &&
+  o.spec.parentRefs.all(p, p.?kind.orValue("") == "Service" && p.?group.orValue("?") in ["", "core"]) ? [] : [""]`)),
 		// A ListenerSet adds to a Gateway that may be shared, so there a listener with no hostname would take what is others'.
 		hosts("listenerHosts", []string{"Gateway", "ListenerSet"}, cel.Code(`o.?spec.?listeners.orValue([]).filter(l,
   has(l.hostname) || $1 == "ListenerSet" && l.?protocol.orValue("") in ["HTTP", "HTTPS", "TLS"]).map(l, l.?hostname.orValue(""))`, requestKind)),
@@ -114,5 +117,6 @@ var foreignImages = cel.Code(`($1).filter(image, image.contains("..") || ![image
   ).exists(name, $2.exists(r, r != "" && name.startsWith(r + "/"))))`, images, words(registriesField))
 
 func (c ruleCheck) variable() variable {
-	return variable{c.name, cel.Code(`[dyn($1.map(o, dyn($2)))].map(f, size(f) == 0 ? [] : dyn(f[0].filter(x, size(f) == 1 || !(x in f[1]))))[0]`, c.over, c.offenders)}
+	return variable{c.name, cel.Code(`[dyn($1.map(o, dyn($2)))].map(f, size(f) == 0 ? [] : dyn(f[0].filter(x, size(f) == 1 || !(x in f[1]))))[0]`,
+		c.over, c.offenders)}
 }

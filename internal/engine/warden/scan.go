@@ -133,7 +133,7 @@ func (s *scan) examine(kind string, object *unstructured.Unstructured) {
 	}
 	if message != "" {
 		s.found[tenant] = append(s.found[tenant], v1alpha1.Violation{
-			Cluster: s.Cluster, Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Message: words.Cut(message, v1alpha1.MaxMessageLength/2),
+			Cluster: s.Cluster, Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Message: words.Cut(message, v1alpha1.MaxMessageLength),
 		})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/cluster/client"
@@ -93,17 +94,10 @@ func (w *Warden) mark(ctx context.Context, namespace string, tenant *string) err
 	if err == nil {
 		_, err = w.Connection.Typed.CoreV1().Namespaces().Patch(ctx, namespace, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 	}
-	return ignoreNotFound(err)
+	return ctrlclient.IgnoreNotFound(err)
 }
 
 const fieldManager = "tenure-shares"
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
 
 func (w *Warden) remove(ctx context.Context, a account, tenant string) error {
 	// The cache may not have a mark that was just made.
@@ -112,7 +106,8 @@ func (w *Warden) remove(ctx context.Context, a account, tenant string) error {
 			return err
 		}
 	}
-	return ignoreNotFound(w.Connection.Typed.CoreV1().ResourceQuotas(a.name).Delete(ctx, a.share.Name, *metav1.NewPreconditionDeleteOptions(string(a.share.UID))))
+	asRead := metav1.NewPreconditionDeleteOptions(string(a.share.UID))
+	return ctrlclient.IgnoreNotFound(w.Connection.Typed.CoreV1().ResourceQuotas(a.name).Delete(ctx, a.share.Name, *asRead))
 }
 
 func (w *Warden) create(ctx context.Context, namespace string, l *ledger) error {

@@ -100,15 +100,20 @@ func binding(owners []v1alpha1.Subject, role string) *rbacv1.RoleBinding {
 // selfServiceRole lets owners ask for namespaces; the admission policy decides which they get.
 // They may get any namespace by name, because kubectl apply reads before it creates.
 func selfServiceRole(tenant *v1alpha1.Tenant, hasRoom bool) *rbacv1.ClusterRole {
-	own := []string{guard.VerbOwn}
+	var more []string
 	if hasRoom && !tenant.Spec.Cordoned {
-		own = append(own, guard.VerbGrow)
+		more = append(more, guard.VerbGrow)
 	}
-	return &rbacv1.ClusterRole{Rules: []rbacv1.PolicyRule{
-		{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"create", "get"}},
+	return &rbacv1.ClusterRole{Rules: ownership(tenant.Name, []string{"create", "get"}, more...)}
+}
+
+// ownership marks an owner to the policies, and gives verbs on all namespaces and on the tenant.
+func ownership(tenant string, onNamespaces []string, onTenant ...string) []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: onNamespaces},
 		{APIGroups: []string{v1alpha1.Group}, Resources: []string{"tenants"}, Verbs: []string{guard.VerbSelfServe}},
-		{APIGroups: []string{v1alpha1.Group}, Resources: []string{"tenants"}, ResourceNames: []string{tenant.Name}, Verbs: own},
-	}}
+		{APIGroups: []string{v1alpha1.Group}, Resources: []string{"tenants"}, ResourceNames: []string{tenant}, Verbs: append([]string{guard.VerbOwn}, onTenant...)},
+	}
 }
 
 // watching lets owners get and follow objects by name, as kubectl delete does until one is gone.

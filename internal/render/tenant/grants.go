@@ -49,10 +49,10 @@ func (r *rendering) roleBinding(key model.Key, role string) model.Object {
 }
 
 func (r *rendering) selfService(members []model.Target) []model.Object {
-	grant := func(name string, rules *rbacv1.ClusterRole) []model.Object {
+	grant := func(name string, owners []v1alpha1.Subject, rules *rbacv1.ClusterRole) []model.Object {
 		key := model.Key{Name: name}
 		role := render.Built(r.cluster, roleKind, key, rules, ownPolicy)
-		bound := render.Built(r.cluster, clusterBindingKind, key, binding(r.Spec.Owners, name), ownPolicy)
+		bound := render.Built(r.cluster, clusterBindingKind, key, binding(owners, name), ownPolicy)
 		bound.After, bound.Probe = []model.Key{role.Key}, r.rules
 		return []model.Object{role, bound}
 	}
@@ -67,12 +67,16 @@ func (r *rendering) selfService(members []model.Target) []model.Object {
 	if r.cluster.Target().Name == v1alpha1.Hub {
 		reading = append(reading, r.sight.rules(r.Name, members)...)
 	}
+	managers := holders(r.Tenant.Tenant, namespaceRole)
 	if len(reading) > 0 && r.isFromFirstRelease(name) {
-		second = grant(name+":namespaces", &rbacv1.ClusterRole{Rules: reading})
+		second = grant(name+":namespaces", managers, &rbacv1.ClusterRole{Rules: reading})
 	} else {
 		role.Rules = append(role.Rules, reading...)
 	}
-	serving := grant(name, role)
+	if others := slices.DeleteFunc(slices.Clone(r.Spec.Owners), func(o v1alpha1.Subject) bool { return slices.Contains(managers, o) }); len(others) > 0 {
+		second = append(second, grant(name+":others", others, &rbacv1.ClusterRole{Rules: append(ownership(r.Name, []string{"get"}), reading...)})...)
+	}
+	serving := grant(name, managers, role)
 	serving[1].Proofs = slices.Concat(r.rows, r.limits)
 	return append(serving, second...)
 }

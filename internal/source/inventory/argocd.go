@@ -86,7 +86,9 @@ func (c argoConfig) parts(server string) (clientv1.Cluster, clientv1.AuthInfo) {
 			}
 		}
 	case plugin != nil:
-		user.Exec = &clientv1.ExecConfig{APIVersion: plugin.APIVersion, Command: plugin.Command, Args: plugin.Args, ProvideClusterInfo: plugin.ProvideClusterInfo}
+		user.Exec = &clientv1.ExecConfig{
+			APIVersion: plugin.APIVersion, Command: plugin.Command, Args: plugin.Args, ProvideClusterInfo: plugin.ProvideClusterInfo,
+		}
 		for _, name := range slices.Sorted(maps.Keys(plugin.Env)) {
 			user.Exec.Env = append(user.Exec.Env, clientv1.ExecEnvVar{Name: name, Value: plugin.Env[name]})
 		}

@@ -755,7 +755,7 @@ spec:
                       type: string
                     roles:
                       description: |-
-                        roles are the ClusterRoles that this owner of a Tenant gets instead of ownerRoles. They may label, reserve for and
+                        roles are the ClusterRoles that this owner of a Tenant gets instead of ownerRoles. They may create, label, reserve for and
                         delete namespaces only with admin, cluster-admin or tenure:namespace among them.
                       items:
                         maxLength: 200

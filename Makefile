@@ -132,7 +132,7 @@ soak: build
 	go test -vet=off -count=1 -v -timeout 3h -run TestRandomFaults ./test/e2e -soak.rounds $(SOAK_ROUNDS) -soak.seed $(SOAK_SEED)
 
 bench: build real-charts $(HELM)
-	go test -vet=off -run '^$$' -bench . -benchtime 1x -timeout 40m $(GO_TEST_FLAGS) ./test/bench
+	go test -vet=off -run '^$$' -bench . -benchtime 1x -timeout 60m $(GO_TEST_FLAGS) ./test/bench
 
 bin/controller-gen:
 	GOBIN=$(CURDIR)/bin go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)

@@ -65,10 +65,10 @@ func finished(r Request, a *Outline) string {
 func (s *Stager) makeEntry(ctx context.Context, r Request, a *Outline, id string, last v1alpha1.FinishedRevision) recording {
 	made := recording{entry: v1alpha1.FinishedRevision{Number: last.Number + 1, Revision: id, FinishedAt: metav1.Now().Rfc3339Copy()}}
 	encoded, err := r.Newest.Encoded, error(nil)
-	if id == r.Newest.ID {
-		err = r.Store.Save(ctx, id, encoded)
-	} else {
+	if id != r.Newest.ID {
 		encoded, err = r.Store.Load(ctx, id)
+	} else if s.stored[id] == nil {
+		err = r.Store.Add(ctx, id, encoded)
 	}
 	if s.tidy != nil && err == nil {
 		s.tidy.Insert(id)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -67,13 +68,25 @@ func (s Store) name(revision string, part int) string {
 
 // Save stores a revision, unless it is there.
 func (s Store) Save(ctx context.Context, revision string, content []byte) error {
+	return s.save(ctx, revision, content, true)
+}
+
+// Add is Save for one that is most likely new, which spares a request.
+func (s Store) Add(ctx context.Context, revision string, content []byte) error {
+	return s.save(ctx, revision, content, false)
+}
+
+func (s Store) save(ctx context.Context, revision string, content []byte, looksFirst bool) error {
 	if len(content) > MaxBytes {
 		return ErrTooLarge
 	}
 	parts := slices.Collect(slices.Chunk(Compress(content), partBytes))
 	for i, part := range parts {
-		_, err := s.Hub.Metadata.Resource(secrets).Namespace(v1alpha1.SystemNamespace).Get(ctx, s.name(revision, i), metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
+		var err error
+		if looksFirst {
+			_, err = s.Hub.Metadata.Resource(secrets).Namespace(v1alpha1.SystemNamespace).Get(ctx, s.name(revision, i), metav1.GetOptions{})
+		}
+		if !looksFirst || apierrors.IsNotFound(err) {
 			_, err = s.Hub.Typed.CoreV1().Secrets(v1alpha1.SystemNamespace).Create(ctx, &corev1.Secret{
 				ObjectMeta: metav1.ObjectMeta{
 					Name: s.name(revision, i), OwnerReferences: s.references(),
@@ -82,7 +95,7 @@ func (s Store) Save(ctx context.Context, revision string, content []byte) error 
 				Type: secretType, Immutable: new(true), Data: map[string][]byte{contentKey: part, partsKey: []byte(strconv.Itoa(len(parts)))},
 			}, metav1.CreateOptions{})
 		}
-		if err != nil {
+		if err != nil && !apierrors.IsAlreadyExists(err) {
 			// Admission may quote what it refused.
 			return fmt.Errorf("cannot store the Secret %s/%s: %s", v1alpha1.SystemNamespace, s.name(revision, i),
 				cmp.Or(apierrors.ReasonForError(err), "no answer"))
@@ -109,10 +122,15 @@ func (s Store) Load(ctx context.Context, revision string) ([]byte, error) {
 	return Expand(compressed.Bytes())
 }
 
+// A compressor is most of a megabyte, and most revisions are a few kilobytes.
+var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
 // Compress returns the stored form of content.
 func Compress(content []byte) []byte {
 	var compressed bytes.Buffer
-	writer := gzip.NewWriter(&compressed)
+	writer := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(writer)
+	writer.Reset(&compressed)
 	// A Buffer takes everything.
 	_, _ = writer.Write(content)
 	_ = writer.Close()

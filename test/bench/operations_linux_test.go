@@ -130,9 +130,9 @@ func BenchmarkRollback(b *testing.B) {
 	var first *rig
 	for _, name := range []string{"c", "b", "a"} {
 		first = startRig(b, name, 1)
-		_, err := hub.Tenure(b.Context(), "join", name, "--member-kubeconfig", first.Kubeconfig())
-		hub.must(err)
+		hub.register(first)
 	}
+	hub.must(hub.awaitAllReady(members, 3))
 	place := func(fill string) {
 		hub.must(hub.place(fill, 3*objectsEach, map[string]any{"clusters": map[string]any{"selector": map[string]any{}}}))
 	}

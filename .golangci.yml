@@ -1,6 +1,6 @@
 version: "2"
 run:
-  timeout: 15m
+  timeout: 60m
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, lll, misspell, nilerr, noctx, nolintlint, unconvert, usetesting]

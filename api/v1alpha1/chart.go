@@ -12,7 +12,12 @@ type Chart struct {
 	Name string `json:"name"`
 	// namespace is the release's, and is made if it is missing. Unset, there is one release in each target namespace.
 	// +optional
-	Namespace DNSLabel `json:"namespace,omitempty"`
+	Namespace    DNSLabel `json:"namespace,omitempty"`
+	ChartContent `json:",inline"`
+}
+
+// ChartContent says which chart a release has, and with what values.
+type ChartContent struct {
 	// repository is a chart repository (https://...), or the place in a registry that holds the chart (oci://...).
 	// +optional
 	// +kubebuilder:validation:MaxLength=512

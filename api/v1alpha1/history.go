@@ -68,6 +68,10 @@ type Course struct {
 	// rollbackRequest is the ID of the last request of tenure rollback that was seen.
 	// +optional
 	RollbackRequest string `json:"rollbackRequest,omitempty"`
+
+	// blueprintRevision is present on a Topology whose Blueprint has a rollout.
+	// +optional
+	BlueprintRevision *BlueprintRevision `json:"blueprintRevision,omitempty"`
 }
 
 // Annals tell what a Placement or Bundle has done, and why.

@@ -37,6 +37,7 @@ const (
 	ReasonUnschedulable      Reason = "Unschedulable"
 	ReasonOverQuota          Reason = "OverQuota"
 	ReasonRolloutFailed      Reason = "RolloutFailed"
+	ReasonWaiting            Reason = "Waiting"
 )
 
 // Limits that keep a status small.
@@ -93,8 +94,9 @@ type OwnerStatus struct {
 	// +listType=atomic
 	Charts []ChartStatus `json:"charts,omitempty"`
 
-	Course `json:",inline"`
-	Annals `json:",inline"`
+	Course  `json:",inline"`
+	Annals  `json:",inline"`
+	Results `json:",inline"`
 }
 
 // Summary counts objects.

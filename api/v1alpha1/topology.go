@@ -54,4 +54,22 @@ type TopologySpec struct {
 	// name the hub as "hub". Unset is the hub alone.
 	// +optional
 	Clusters *Selection `json:"clusters,omitempty"`
+
+	// suspend stops all writes to its objects. They stay guarded, and differences are reported.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+}
+
+// Outputs are the values of a Blueprint's outputs. One that stops being known keeps its last value.
+type Outputs map[string]apiextensionsv1.JSON
+
+// Results are what a Topology tells its users.
+type Results struct {
+	// outputs are those on the hub or, for a Topology that goes to one member alone, on that member.
+	// +optional
+	Outputs Outputs `json:"outputs,omitempty"`
+
+	// clusterOutputs has those on each member.
+	// +optional
+	ClusterOutputs map[string]Outputs `json:"clusterOutputs,omitempty"`
 }

@@ -1,5 +1,5 @@
 // Command crds takes some fields out of the generated CRDs, except where they work. All selections are one Go type,
-// as are all subjects, and controller-gen gives a type one schema.
+// as are all subjects and all owners' statuses, and controller-gen gives a type one schema.
 package main
 
 import (
@@ -11,7 +11,10 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const spec = ".spec.versions.schema.openAPIV3Schema.properties.spec.properties"
+const (
+	spec           = ".spec.versions.schema.openAPIV3Schema.properties.spec.properties"
+	topologyStatus = "tenure.dev_topologies.yaml.spec.versions.schema.openAPIV3Schema.properties.status.properties"
+)
 
 // homes has the places in which each such field stays.
 var homes = map[string][]string{
@@ -19,7 +22,10 @@ var homes = map[string][]string{
 		"tenure.dev_placements.yaml" + spec + ".targets.properties.clusters.properties",
 		"tenure.dev_bundles.yaml" + spec + ".targets.properties.clusters.properties",
 	},
-	"roles": {"tenure.dev_tenants.yaml" + spec + ".owners.items.properties"},
+	"roles":             {"tenure.dev_tenants.yaml" + spec + ".owners.items.properties"},
+	"outputs":           {topologyStatus, "tenure.dev_blueprints.yaml" + spec},
+	"clusterOutputs":    {topologyStatus},
+	"blueprintRevision": {topologyStatus},
 }
 
 func main() {

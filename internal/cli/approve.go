@@ -28,7 +28,7 @@ func newApproveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 		Args:              oneArgument("KIND/NAME"),
 		ValidArgsFunction: completeOwners(kube),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			kind, name, err := parseOwner(args[0])
+			kind, name, err := parseOwner(cmd.Context(), kube, args[0])
 			if err != nil {
 				return err
 			}
@@ -49,7 +49,7 @@ func newApproveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 			}
 			return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 				subject := kind.New().(owner.Object)
-				if err := stored.Get(cmd.Context(), hub, kind.Plural, ctrlclient.ObjectKey{Namespace: namespace, Name: name}, subject); err != nil {
+				if err := stored.Get(cmd.Context(), hub, kind.Stored(), ctrlclient.ObjectKey{Namespace: namespace, Name: name}, subject); err != nil {
 					return err
 				}
 				approval, err := pickApproval(subject, id)
@@ -62,7 +62,7 @@ func newApproveCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 				subject.SetAnnotations(labels.Merge(subject.GetAnnotations(), labels.Set{
 					v1alpha1.ApprovedAnnotation: approval.ID, v1alpha1.ApproverAnnotation: approval.ID + " " + user.Username,
 				}))
-				if _, err := stored.Patch(cmd.Context(), hub, kind.Plural, before, subject); err != nil {
+				if _, err := stored.Patch(cmd.Context(), hub, kind.Stored(), before, subject); err != nil {
 					return err
 				}
 				fmt.Fprintf(cmd.OutOrStdout(), "Approved %s.\n", approval.Description)

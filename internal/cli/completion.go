@@ -9,9 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-
-	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/operator/catalog"
 )
 
 // Completion offers nothing when the cluster cannot be asked.
@@ -25,10 +22,10 @@ func completeNames(kube genericclioptions.RESTClientGetter, kindName string) cob
 func completeOwners(kube genericclioptions.RESTClientGetter) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (words []string, _ cobra.ShellCompDirective) {
 		if kindName, _, hasKind := strings.Cut(typed, "/"); hasKind {
-			kind, _ := catalog.Find(kindName)
-			return (&locator{kube: kube}).names(cmd.Context(), kind.Plural+"."+v1alpha1.Group, kindName+"/"), cobra.ShellCompDirectiveNoFileComp
+			kind, _, _ := parseOwner(cmd.Context(), kube, kindName+"/any")
+			return (&locator{kube: kube}).names(cmd.Context(), kind.Resource().GroupResource().String(), kindName+"/"), cobra.ShellCompDirectiveNoFileComp
 		}
-		for _, kind := range catalog.Owners() {
+		for _, kind := range ownerKinds(cmd.Context(), kube) {
 			words = append(words, kind.Singular+"/")
 		}
 		return words, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace

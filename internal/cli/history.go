@@ -27,7 +27,7 @@ type revised struct {
 }
 
 func findRevised(ctx context.Context, kube genericclioptions.RESTClientGetter, reference string) (found revised, err error) {
-	if found.kind, found.name, err = parseOwner(reference); err != nil {
+	if found.kind, found.name, err = parseOwner(ctx, kube, reference); err != nil {
 		return found, err
 	}
 	if _, has := found.kind.New().(staged.Owner); !has {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -10,19 +11,38 @@ import (
 	"github.com/tenure/tenure/internal/operator/catalog"
 )
 
-// parseOwner reads KIND/NAME.
-func parseOwner(reference string) (catalog.Kind, string, error) {
+// parseOwner reads KIND/NAME. It asks the hub only about a kind that is not Tenure's.
+func parseOwner(ctx context.Context, kube genericclioptions.RESTClientGetter, reference string) (catalog.Kind, string, error) {
 	kindName, name, _ := strings.Cut(reference, "/")
-	kind, known := catalog.Find(kindName)
-	if !known || !kind.IsOwner() || name == "" {
-		var kinds []string
-		for _, kind := range catalog.Owners() {
-			kinds = append(kinds, kind.Singular)
-		}
-		return kind, "", fmt.Errorf("%q is not an owner: write KIND/NAME with one of %s; for other objects, use tenure who",
-			reference, strings.Join(kinds, ", "))
+	kinds := catalog.Owners()
+	if _, isTenures := catalog.Find(kindName); !isTenures && name != "" {
+		kinds = ownerKinds(ctx, kube)
 	}
-	return kind, name, nil
+	var all, fitting []string
+	var found catalog.Kind
+	for _, kind := range kinds {
+		if all = append(all, kind.Singular); kind.IsCalled(kindName) {
+			found, fitting = kind, append(fitting, strings.ToLower(kind.OwnerKind()))
+		}
+	}
+	switch {
+	case len(fitting) == 0 || name == "":
+		return found, "", fmt.Errorf("%q is not an owner: write KIND/NAME with one of %s; for other objects, use tenure who",
+			reference, strings.Join(all, ", "))
+	case len(fitting) > 1:
+		return found, "", fmt.Errorf("%q could be more than one kind: write %s", kindName, strings.Join(fitting, " or "))
+	}
+	return found, name, nil
+}
+
+// ownerKinds has only Tenure's own if the hub cannot be asked.
+func ownerKinds(ctx context.Context, kube genericclioptions.RESTClientGetter) []catalog.Kind {
+	if hub, _, err := connect(ctx, kube); err == nil {
+		if kinds, err := catalog.OwnersOn(ctx, hub); err == nil {
+			return kinds
+		}
+	}
+	return catalog.Owners()
 }
 
 func scopeOf(kube genericclioptions.RESTClientGetter) (overview.Scope, error) {

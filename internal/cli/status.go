@@ -78,7 +78,7 @@ func statusReader(ctx context.Context, kube genericclioptions.RESTClientGetter, 
 		err  error
 	)
 	if len(args) > 0 {
-		if kind, name, err = parseOwner(args[0]); err != nil {
+		if kind, name, err = parseOwner(ctx, kube, args[0]); err != nil {
 			return nil, err
 		}
 	}

@@ -36,8 +36,9 @@ type Options struct {
 	Log         logr.Logger
 
 	// The rest may be nil, and none may block. Report gets each owner's news, and Wrote hears of each object that is written.
-	Report func(*model.Report)
-	Wrote  func(ownerKind string, verb model.Verb)
+	Report   func(*model.Report)
+	Wrote    func(ownerKind string, verb model.Verb)
+	Rendered func(ownerKind string)
 	// CopierOf names an owner that copies from an object, which the writer must then not take over.
 	CopierOf    func(writer marks.Owner, key model.Key, labels map[string]string) string
 	CachesWhole func(marks.Owner) bool
@@ -79,8 +80,8 @@ func start(ctx context.Context, options Options, applier apply.Applier) *Engine 
 	e.Keeper = keeper.New(e.Guard, e.Cache)
 	e.schedule = schedule.New(schedule.Options{
 		Cluster: e.Name, Engine: e.id, HubID: e.Guard.Hub, Self: e.Guard.Self, RemovalDelay: e.RemovalDelay, Kinds: e.Cache, Guards: e.Keeper,
-		TakesTurns: e.Hub != nil,
-		IsCurrent:  e.Connection.Currency.IsCurrent, HubIsCurrent: cmp.Or(e.Hub, e.Connection).Currency.IsCurrent, Report: e.report, Decided: e.decided,
+		TakesTurns: e.Hub != nil, Rendered: e.Rendered,
+		IsCurrent: e.Connection.Currency.IsCurrent, HubIsCurrent: cmp.Or(e.Hub, e.Connection).Currency.IsCurrent, Report: e.report, Decided: e.decided,
 	})
 	e.Keeper.Schedule, e.site = e.schedule, &apply.Site{
 		Name: e.Name, HubID: e.Guard.Hub, NameUnknown: e.NameUnknown, HashKey: e.HashKey, Cache: e.Cache, Schedule: e.schedule,

@@ -50,6 +50,16 @@ type Object struct {
 	PerNamespace bool
 	// Hidden are texts that must not be shown.
 	Hidden Hidden
+
+	// Interest says what the renderer reads of the live object. A Ref is only read, and has no Manifest.
+	Interest Interest
+	IsRef    bool
+	// WaitsFor, if set, has all but repairs wait. It reads as the end of "It waits for".
+	WaitsFor string
+	// Sketch is set while a value is not known, and is never written. There is then no Manifest, or the last that was whole.
+	Sketch *Manifest
+	// Sequence is its place in the order of removal.
+	Sequence marks.Sequence
 }
 
 // Probe is a dry run that shows whether an admission policy is in force, which takes a server a moment.

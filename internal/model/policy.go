@@ -27,6 +27,8 @@ type Policy struct {
 
 	// Judge is the entry of Health for the object's kind, if there is one.
 	Judge Judge
+	// ReadyWhen, if set, has the last word on whether the object is healthy.
+	ReadyWhen Judge
 	// IsKept marks an object that no later policy may delete.
 	IsKept bool
 	// HelmRelease is the one, as NAMESPACE/NAME, whose claim on the object is no obstacle to a takeover.

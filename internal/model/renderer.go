@@ -38,6 +38,9 @@ type Cluster interface {
 	Has(Key) bool
 	// Owned returns the name and annotations of the owner's objects of a kind.
 	Owned(schema.GroupVersionKind) []Target
+	// Live returns nil unless an object, just as it is given, is in sync and ready. If the object is then
+	// yielded with an Interest, the renderer runs again when the answer changes.
+	Live(*Object) *Sighting
 }
 
 // Renderer turns an owner into objects. It is pure.

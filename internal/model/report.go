@@ -36,6 +36,8 @@ type Report struct {
 	Health   Health `json:"health,omitzero"`
 	// Kinds are those that the owner's charts need in its inventory, and that the assignment did not show there.
 	Kinds []schema.GroupKind `json:"kinds,omitempty"`
+	// Outputs are those that are known. JSON's null stands for one that is absent.
+	Outputs v1alpha1.Outputs `json:"outputs,omitempty"`
 	// Ran are the Jobs that must not run again.
 	Ran []string `json:"ran,omitempty"`
 	// Skipped are the kinds that onUnsupported: Skip left out.

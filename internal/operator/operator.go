@@ -85,7 +85,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	p.post.Identity, p.post.Leader = voting.identity, func(ctx context.Context) (string, error) { return voting.holder(ctx, LeaseName(options.Shard)) }
 	p.settings = engine.Options{
 		Name: v1alpha1.Hub, Connection: hub, HashKey: hashKey, RemovalDelay: options.RemovalDelay, Log: options.Log, Wrote: metrics.Wrote,
-		NewInstaller: release.NewInstaller,
+		NewInstaller: release.NewInstaller, Rendered: metrics.Rendered,
 		Guard: guard.Settings{Hub: cmp.Or(options.HubID, string(identity.ID)), Shard: options.Shard, Self: identity.User,
 			NeverExempt: options.NeverExempt},
 	}

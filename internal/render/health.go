@@ -63,11 +63,19 @@ func judgeOf(checks []v1alpha1.HealthCheck, kind schema.GroupKind) (judge model.
 	return judge, nil
 }
 
-// Judge never repeats the error of an expression, which can quote the object.
-func (c healthCheck) Judge(live map[string]any) model.Sickness {
+// Unseen is health unless an object's status is of an earlier generation.
+func Unseen(live map[string]any) model.Sickness {
 	observed, isObserved, _ := unstructured.NestedInt64(live, "status", "observedGeneration")
 	if isObserved && observed < (&unstructured.Unstructured{Object: live}).GetGeneration() {
 		return model.Sickness{Why: "its controller has not seen its last change"}
+	}
+	return model.Sickness{}
+}
+
+// Judge never repeats the error of an expression, which can quote the object.
+func (c healthCheck) Judge(live map[string]any) model.Sickness {
+	if unseen := Unseen(live); unseen.Why != "" {
+		return unseen
 	}
 	variables := map[string]any{"self": live, "object": live}
 	for _, part := range []string{"metadata", "spec", "status"} {

@@ -37,14 +37,40 @@ func (s KindSet) FitPolicy(policy model.Policy, kind *shape.Kind) (*model.Policy
 		return nil, fmt.Errorf("policy.ignore: %w", err)
 	}
 	for _, path := range policy.Ignore {
-		if parent := path.AtomicParent(kind.Shape); parent != nil {
-			return nil, fmt.Errorf("policy.ignore: %s: the server replaces %s as a whole, so ignore all of it or none", path, parent)
-		}
-		if path[0].Field == "apiVersion" || path[0].Field == "kind" || path[0].Field == "metadata" && !inFreeMetadata(path) {
-			return nil, fmt.Errorf("policy.ignore: %s: of an object's identity and metadata, only labels, annotations and finalizers can be ignored", path)
+		if err := checkIgnorable(path, kind); err != nil {
+			return nil, fmt.Errorf("policy.ignore: %w", err)
 		}
 	}
 	return &policy, nil
+}
+
+func checkIgnorable(path fieldpath.Path, kind *shape.Kind) error {
+	if parent := path.AtomicParent(kind.Shape); parent != nil {
+		return fmt.Errorf("%s: the server replaces %s as a whole, so ignore all of it or none", path, parent)
+	}
+	if path[0].Field == "apiVersion" || path[0].Field == "kind" || path[0].Field == "metadata" && !inFreeMetadata(path) {
+		return fmt.Errorf("%s: of an object's identity and metadata, only labels, annotations and finalizers can be ignored", path)
+	}
+	return nil
+}
+
+// withUnmanaged adds the fields that yielded unmanaged() to those that a policy ignores.
+func withUnmanaged(policy *model.Policy, in *expr.Evaluation, manifest map[string]any, kind *shape.Kind) (*model.Policy, error) {
+	for _, position := range in.Unmanaged {
+		path := absentPath(position, manifest, kind)
+		if path == nil {
+			return nil, fmt.Errorf("unmanaged(): the field %v is inside a value that the server replaces as a whole", position[len(position)-1])
+		}
+		if misfit := path.Check(kind.Shape); misfit != nil {
+			return nil, misfit
+		}
+		if err := checkIgnorable(path, kind); err != nil {
+			return nil, fmt.Errorf("unmanaged(): %w", err)
+		}
+		looser := *policy
+		looser.Ignore, policy = append(slices.Clip(policy.Ignore), path), &looser
+	}
+	return policy, nil
 }
 
 // body returns the kind's fields outside metadata and status.

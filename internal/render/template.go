@@ -58,13 +58,23 @@ func (t *Template) Manifest(kind *shape.Kind, in *expr.Evaluation, patches []Pat
 		return nil, nil, err
 	}
 	value, err := t.Body.Render(in, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	return t.Finish(kind, in, value.(map[string]any), patches, policy)
+}
+
+// Finish is Manifest for a body that has been rendered.
+func (t *Template) Finish(
+	kind *shape.Kind, in *expr.Evaluation, body map[string]any, patches []Patch, policy *model.Policy,
+) (*model.Manifest, *model.Policy, error) {
+	err := expr.CheckStructure(body)
 	if err == nil {
-		err = expr.CheckStructure(value)
+		policy, err = withUnmanaged(policy, in, body, kind)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	body := value.(map[string]any)
 	absent := AbsentPaths(in, body, kind)
 	for _, patch := range patches {
 		var more []fieldpath.Path

@@ -32,15 +32,12 @@ func BenchmarkBlueprintEdit(b *testing.B) {
 			template["metadata"].(map[string]any)["labels"] = map[string]any{"fill": fill}
 			entries = append(entries, map[string]any{"id": fmt.Sprint("r", i), "template": template})
 		}
-		return r.apply(v1alpha1.GroupVersion.WithResource("blueprints"), "", map[string]any{"apiVersion": v1alpha1.GroupVersion.String(), "kind": "Blueprint",
+		return r.apply(blueprints, "", map[string]any{"apiVersion": v1alpha1.GroupVersion.String(), "kind": "Blueprint",
 			"metadata": map[string]any{"name": "bench"}, "spec": map[string]any{"namespaceSelector": map[string]any{}, "resources": entries}})
 	}
 	r.must(edit("a"))
-	r.must(inParallel(topologies, func(i int) error {
-		return r.apply(v1alpha1.GroupVersion.WithResource("topologies"), namespace(i),
-			r.parse(`{apiVersion: tenure.dev/v1alpha1, kind: Topology, metadata: {name: t}, spec: {blueprint: bench}}`))
-	}))
-	r.must(r.awaitAllReady(v1alpha1.GroupVersion.WithResource("topologies"), topologies))
+	r.must(inParallel(topologies, func(i int) error { return r.addTopology(i, "bench") }))
+	r.must(r.awaitAllReady(topologyResource, topologies))
 
 	config, err := r.Config()
 	r.must(err)

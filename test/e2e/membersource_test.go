@@ -115,7 +115,7 @@ func TestMembersFromArgoCD(t *testing.T) {
 	hub.patch(theSource, `{spec: {argoCD: {namespaces: ["@-a"]}, copyLabels: [evn, team]}}`)
 	hub.await(memberResource+name, "metadata.labels.team", "blue")
 	hub.expect(memberResource+name, "metadata.labels.env", "prod")
-	hub.importFrom(`argoCD: {namespaces: ["@-a"]}`)
+	hub.patch(theSource, `{spec: {copyLabels: [env]}}`)
 	hub.until("the source has its spec back", func() bool {
 		return hub.value(theSource, "status.observedGeneration") == hub.value(theSource, "metadata.generation")
 	})

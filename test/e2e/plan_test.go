@@ -154,8 +154,8 @@ func TestPlanOfEveryOtherKind(t *testing.T) {
   spec: {match: {apiVersion: v1, kind: ConfigMap, objectSelector: {matchLabels: {test: "@"}}}, immutable: [data]}}`, map[plan.Action]int{plan.Create: 2})
 
 	blueprint := func(value string) string {
-		return `{apiVersion: tenure.dev/v1alpha1, kind: Blueprint, metadata: {name: "@"}, spec: {namespaceSelector: {}, resources: [{id: c, template: ` +
-			configMap("made", "k: "+value) + `}]}}`
+		return `{apiVersion: tenure.dev/v1alpha1, kind: Blueprint, metadata: {name: "@"}, spec: {namespaceSelector: {matchLabels: {test: "@"}},
+  resources: [{id: c, template: ` + configMap("made", "k: "+value) + `}]}}`
 	}
 	const topology = "topologies.tenure.dev @-a/@"
 	s.applyAsPlanned(topology,

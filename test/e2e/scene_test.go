@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -40,6 +41,8 @@ type scene struct {
 	config   *rest.Config
 	client   client.Client
 	warnings *warnings
+	// patience, if set, replaces the usual one.
+	patience time.Duration
 }
 
 type warnings struct {
@@ -178,11 +181,11 @@ func (s *scene) serverAtLeast(minor uint) bool {
 func (s *scene) eventually(check func() error) {
 	s.Helper()
 	var last error
-	if wait.PollUntilContextTimeout(s.Context(), 50*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+	if wait.PollUntilContextTimeout(s.Context(), 50*time.Millisecond, cmp.Or(s.patience, patience), true, func(context.Context) (bool, error) {
 		last = check()
 		return last == nil, nil
 	}) != nil {
-		s.Fatalf("still, after %s: %v", patience, last)
+		s.Fatalf("still, after %s: %v", cmp.Or(s.patience, patience), last)
 	}
 }
 

@@ -16,6 +16,7 @@ func TestTenantsOnMembers(t *testing.T) {
 	// Each part has names of its own.
 	for name, test := range map[string]func(hub, member *scene){
 		"rights": gainsNoRights, "namespaces": namespacesThroughTheHub, "placements": ownPlacementsOnMembers, "topologies": topologiesOnMembers,
+		"own kinds": ownKindsOnMembers,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, hub.cluster)

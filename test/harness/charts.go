@@ -83,7 +83,12 @@ func RealChart(ctx context.Context, name string) (Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, chart := os.DirFS(filepath.Join(module, realCharts[name][1])), Chart{}
+	return ReadChart(filepath.Join(module, realCharts[name][1]))
+}
+
+// ReadChart reads one from a folder.
+func ReadChart(folder string) (Chart, error) {
+	files, chart := os.DirFS(folder), Chart{}
 	return chart, fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

@@ -2,7 +2,6 @@ package node
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	goruntime "runtime"
@@ -32,13 +31,7 @@ func runAddOn(n *node) {
 	n.run("ctr", "--namespace", "k8s.io", "images", "import", archive)
 	chart, err := harness.RealChart(n.Context(), "metrics-server")
 	n.must(err)
-	repository := harness.NewRepository()
-	n.must(repository.Listener.Close())
-	repository.Listener, err = new(net.ListenConfig).Listen(n.Context(), "tcp", os.Getenv("TENURE_NODE_ADDRESS")+":0")
-	n.must(err)
-	repository.Start()
-	defer repository.Close()
-	repository.AddToIndex(chart)
+	repository := n.serve(chart)
 
 	later := &harness.Cluster{Name: "later", Dir: n.dir, Flags: []string{"--no-controllers", "--apiserver-flag=--bind-address=0.0.0.0"}}
 	n.must(later.Start(n.Context()))

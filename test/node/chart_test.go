@@ -52,6 +52,7 @@ func TestOnARealNode(t *testing.T) {
 		{"helm upgrade rewrites nothing and never drops the guard", upgrade},
 		{"a VirtualCluster runs as a pod", runVirtualCluster},
 		{"a real add-on gets healthy, a bad image holds its rollout, and Helm's release is adopted", runAddOn},
+		{"a web app waits for its database and its migration", runWebApp},
 		{"helm uninstall deletes nothing, and the plain manifest takes over", uninstallAndApply},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.run(&node{t, n.cluster, n.dir}) }) {

@@ -152,6 +152,10 @@ spec:
                 x-kubernetes-validations:
                 - message: 'give selector or names; selector: {} matches everything'
                   rule: has(self.selector) || has(self.names)
+              suspend:
+                description: suspend stops all writes to its objects. They stay guarded,
+                  and differences are reported.
+                type: boolean
               variables:
                 description: variables must fit the Blueprint's schema. Unset is all
                   defaults.
@@ -187,6 +191,25 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              blueprintRevision:
+                description: blueprintRevision is present on a Topology whose Blueprint
+                  has a rollout.
+                properties:
+                  name:
+                    description: name is the Blueprint's.
+                    type: string
+                  revision:
+                    description: revision is one that the Blueprint's status has had.
+                    type: string
+                  rolledOutAt:
+                    description: rolledOutAt is the Topology's generation when a rollout
+                      moved it.
+                    format: int64
+                    type: integer
+                required:
+                - name
+                - revision
+                type: object
               charts:
                 description: charts are a Placement's, once they are fetched.
                 items:
@@ -213,6 +236,15 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              clusterOutputs:
+                additionalProperties:
+                  additionalProperties:
+                    x-kubernetes-preserve-unknown-fields: true
+                  description: Outputs are the values of a Blueprint's outputs. One
+                    that stops being known keeps its last value.
+                  type: object
+                description: clusterOutputs has those on each member.
+                type: object
               clusters:
                 description: clusters has the totals of each cluster. Of more than
                   250, it has those with problems or unsynced objects first.
@@ -393,6 +425,12 @@ spec:
                   describes; 0 until Tenure has seen one.
                 format: int64
                 type: integer
+              outputs:
+                additionalProperties:
+                  x-kubernetes-preserve-unknown-fields: true
+                description: outputs are those on the hub or, for a Topology that
+                  goes to one member alone, on that member.
+                type: object
               pickReasons:
                 description: pickReasons say why each cluster was or was not picked.
                 items:

@@ -77,8 +77,12 @@ func AwaitDrained(ctx context.Context, hub *client.Connection, name string, tell
 // holdersOf returns the owners that are yet to move from a member, with what each is doing, and those that will not move.
 func holdersOf(ctx context.Context, hub *client.Connection, member string) (moving map[string]string, staying []string, _ error) {
 	moving = map[string]string{}
-	for _, kind := range catalog.Owners() {
-		owners, err := stored.List(ctx, hub, kind.Plural, kind.New().(owner.Object))
+	kinds, err := catalog.OwnersOn(ctx, hub)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, kind := range kinds {
+		owners, err := stored.List(ctx, hub, kind.Stored(), kind.New().(owner.Object))
 		if err != nil {
 			return nil, nil, err
 		}

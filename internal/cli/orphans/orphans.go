@@ -145,13 +145,17 @@ func (f *Found) confirm(ctx context.Context, hub *client.Connection, hubID strin
 
 func readClaims(ctx context.Context, hub *client.Connection, hubID string) (map[claim][]string, error) {
 	claims := map[claim][]string{}
-	for _, kind := range catalog.Owners() {
-		owners, err := stored.List(ctx, hub, kind.Plural, kind.New().(owner.Object))
+	kinds, err := catalog.OwnersOn(ctx, hub)
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range kinds {
+		owners, err := stored.List(ctx, hub, kind.Stored(), kind.New().(owner.Object))
 		if ctrlclient.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("cannot list %s: %w", kind.Plural, err)
 		}
 		for _, subject := range owners {
-			id := marks.Owner{Kind: kind.Kind, Namespace: subject.GetNamespace(), Name: subject.GetName()}.ID(hubID)
+			id := marks.Owner{Kind: kind.OwnerKind(), Namespace: subject.GetNamespace(), Name: subject.GetName()}.ID(hubID)
 			for _, entry := range subject.OwnerStatus().Inventory {
 				for _, held := range entry.Kinds {
 					claims[claim{entry.Cluster, held}] = append(claims[claim{entry.Cluster, held}], id)

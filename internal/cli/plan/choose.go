@@ -40,7 +40,9 @@ func (r *run) choose(kind string, subject owner.Object) {
 // chooseUsers adds the owners that change because what they use does.
 func (r *run) chooseUsers(documents []manifests.Document) {
 	given := func(kind, name string) bool {
-		return slices.ContainsFunc(documents, func(d manifests.Document) bool { return d.GetKind() == kind && d.GetName() == name })
+		return slices.ContainsFunc(documents, func(d manifests.Document) bool {
+			return d.GroupVersionKind() == v1alpha1.GroupVersion.WithKind(kind) && d.GetName() == name
+		})
 	}
 	for _, topology := range all[*v1alpha1.Topology](r.state) {
 		if given("Blueprint", topology.Spec.Blueprint) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -22,7 +23,6 @@ import (
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/operator/catalog"
-	"github.com/tenure/tenure/internal/render/blueprint"
 	"github.com/tenure/tenure/internal/render/variables"
 	"github.com/tenure/tenure/internal/source/manifests"
 )
@@ -40,10 +40,10 @@ func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Docume
 	for _, tenant := range all[*v1alpha1.Tenant](r.state) {
 		r.limitsBefore[tenant.Name] = r.limitsOf(ctx, tenant)
 	}
-	var own []manifests.Document
+	var own, others []manifests.Document
 	for _, document := range documents {
 		if name := document.GroupVersionKind(); name.Group != v1alpha1.Group {
-			r.assume(document)
+			others = append(others, document)
 			continue
 		}
 		kind, known := catalog.Find(document.GetKind())
@@ -59,6 +59,17 @@ func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Docume
 		}
 		own = append(own, document)
 	}
+	for _, document := range others {
+		of := r.blueprintOf(document)
+		if of == nil {
+			r.assume(document)
+			continue
+		}
+		if err := r.admitInstance(ctx, of, document, isHub); err != nil {
+			return err
+		}
+		own = append(own, document)
+	}
 	if len(own) == 0 {
 		return errors.New("the files hold none of Tenure's kinds; for plain objects, use kubectl diff")
 	}
@@ -67,6 +78,7 @@ func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Docume
 			"named sources, values and chunks count as applied.", plain)
 	}
 	r.chooseUsers(own)
+	r.describeRollouts()
 	chooseSuccessors[*v1alpha1.Placement](r, "Placement")
 	chooseSuccessors[*v1alpha1.Bundle](r, "Bundle")
 	chooseSuccessors[*v1alpha1.TenantPlacement](r, "TenantPlacement")
@@ -109,17 +121,42 @@ func (r *run) assume(document manifests.Document) {
 }
 
 // admit checks one of Tenure's resources, and puts it in the place of the live one.
-func (r *run) admit(ctx context.Context, kind catalog.Kind, document manifests.Document, isHub bool) (err error) {
+func (r *run) admit(ctx context.Context, kind catalog.Kind, document manifests.Document, isHub bool) error {
 	object := kind.New()
+	err := merge(ctx, kind, document, r.state.find(object, ctrlclient.ObjectKeyFromObject(&document)), object, func() error {
+		if !isHub {
+			return nil
+		}
+		return r.rehearse(ctx, kind.Resource(), document)
+	})
+	if err != nil {
+		return err
+	}
+	if template, isBlueprint := object.(*v1alpha1.Blueprint); isBlueprint {
+		if err := cmp.Or(r.checkBlueprint(ctx, template, isHub), r.chooseInstances(ctx, template)); err != nil {
+			return fmt.Errorf("%s: %w", document.Subject(), err)
+		}
+	}
+	if _, isSource := object.(*v1alpha1.MemberSource); isSource {
+		r.note("%s is checked, but what it would add, relabel or take away is not planned.", document.Subject())
+	}
+	if subject, isOwner := object.(owner.Object); isOwner {
+		r.choose(kind.Kind, subject)
+	}
+	r.state.put(object)
+	return nil
+}
+
+// merge fills an empty object with what applying a document would store. Live may be nil.
+func merge(ctx context.Context, kind catalog.Kind, document manifests.Document, live, into ctrlclient.Object, rehearse func() error) (err error) {
 	var old map[string]any
-	live := r.state.find(object, ctrlclient.ObjectKeyFromObject(&document))
 	if live != nil {
 		if old, err = runtime.DefaultUnstructuredConverter.ToUnstructured(live); err != nil {
 			return err
 		}
 	}
-	if err = variables.Admit(ctx, kind.Schema, document.Object, old); err == nil && isHub {
-		err = r.rehearse(ctx, kind, document)
+	if err = variables.Admit(ctx, kind.Schema, document.Object, old); err == nil {
+		err = rehearse()
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", document.Subject(), err)
@@ -138,27 +175,12 @@ func (r *run) admit(ctx context.Context, kind catalog.Kind, document manifests.D
 	}
 	// Any generation but 0 has a planner read the spec.
 	document.SetGeneration(1)
-	if err := document.Strictly(object); err != nil {
-		return err
-	}
-	if template, isBlueprint := object.(*v1alpha1.Blueprint); isBlueprint {
-		if _, err := blueprint.Compile(template); err != nil {
-			return fmt.Errorf("%s: %w", document.Subject(), err)
-		}
-	}
-	if _, isSource := object.(*v1alpha1.MemberSource); isSource {
-		r.note("%s is checked, but what it would add, relabel or take away is not planned.", document.Subject())
-	}
-	if subject, isOwner := object.(owner.Object); isOwner {
-		r.choose(kind.Kind, subject)
-	}
-	r.state.put(object)
-	return nil
+	return document.Strictly(into)
 }
 
 // rehearse finds what admission has against the owner itself.
-func (r *run) rehearse(ctx context.Context, kind catalog.Kind, document manifests.Document) error {
-	_, err := r.hub.Dynamic.Resource(kind.Resource()).Namespace(document.GetNamespace()).
+func (r *run) rehearse(ctx context.Context, resource schema.GroupVersionResource, document manifests.Document) error {
+	_, err := r.hub.Dynamic.Resource(resource).Namespace(document.GetNamespace()).
 		Apply(ctx, document.GetName(), &document.Unstructured, metav1.ApplyOptions{FieldManager: "kubectl", Force: true, DryRun: []string{metav1.DryRunAll}})
 	if apierrors.IsForbidden(err) && !client.LacksRights(err) {
 		return err

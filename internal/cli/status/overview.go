@@ -64,10 +64,10 @@ type stored struct {
 
 func (s stored) describe(kind catalog.Kind) Owner {
 	o := Owner{
-		Kind: kind.Kind, Namespace: s.Metadata.Namespace, Name: s.Metadata.Name, Status: s.Status,
+		Kind: kind.OwnerKind(), Namespace: s.Metadata.Namespace, Name: s.Metadata.Name, Status: s.Status,
 		State: Progressing, Reason: "NotSeen", Message: "Tenure has not seen its latest change yet. Is tenure run running?",
 	}
-	if shard := s.Metadata.Labels[v1alpha1.ShardLabel]; shard != "" {
+	if shard := s.Metadata.Labels[v1alpha1.ShardLabel]; shard != "" && kind.Group == v1alpha1.Group {
 		o.Message = strings.Replace(o.Message, "tenure run", "tenure run --shard "+shard, 1)
 	}
 	o.Status.Summary = cmp.Or(o.Status.Summary, &v1alpha1.Summary{})
@@ -132,7 +132,11 @@ func Read(ctx context.Context, hub *client.Connection, scope Scope) (*Overview, 
 		all.Namespace = scope.Namespace
 	}
 	members, _ := catalog.Find("membercluster")
-	for _, kind := range append(catalog.Owners(), members) {
+	kinds, err := catalog.OwnersOn(ctx, hub)
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range append(kinds, members) {
 		if scope.Only && !kind.Namespaced {
 			continue
 		}

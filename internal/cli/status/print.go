@@ -3,6 +3,8 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -10,7 +12,19 @@ import (
 	"github.com/tenure/tenure/internal/model/words"
 )
 
-var styles = map[State]terminal.Style{Ready: terminal.Green, Progressing: terminal.Cyan, Degraded: terminal.Yellow, Stalled: terminal.Red}
+var styles = map[State]terminal.Style{Ready: terminal.Green, Progressing: terminal.Cyan, Degraded: terminal.Yellow, Stalled: terminal.Red,
+	unhealthy: terminal.Yellow}
+
+// unhealthy is only shown. Programs read Ready, and the condition Healthy.
+const unhealthy State = "Unhealthy"
+
+// shownState tells a Topology that works from one that is only in sync.
+func (o Owner) shownState() State {
+	if sickness := o.Sickness(); o.State == Ready && sickness != nil && sickness.Reason == "NotCurrent" {
+		return unhealthy
+	}
+	return o.State
+}
 
 const messageWidth = 100
 
@@ -25,7 +39,7 @@ func (all *Overview) Print(out *terminal.Printer) {
 			if row == 0 {
 				return terminal.Bold
 			}
-			return styles[owners[row-1].State]
+			return styles[owners[row-1].shownState()]
 		})
 	}
 	if len(all.Owners) == 0 && all.Namespace != "" {
@@ -39,7 +53,7 @@ func (all *Overview) Print(out *terminal.Printer) {
 				message = o.Sickness().Message
 			}
 			return []string{
-				o.Reference(), cmp.Or(o.Namespace, "-"), string(o.State), fmt.Sprint(summary.Synced, "/", summary.Desired),
+				o.Reference(), cmp.Or(o.Namespace, "-"), string(o.shownState()), fmt.Sprint(summary.Synced, "/", summary.Desired),
 				fmt.Sprint(len(o.Status.Clusters)), fmt.Sprint(summary.Problems), fmt.Sprint(summary.Healthy, "/", summary.Desired), words.Cut(message,
 					messageWidth),
 			}
@@ -79,12 +93,19 @@ func (o Owner) Print(out *terminal.Printer) {
 	summary := o.Status.Summary
 	out.Line("", styles[o.State], fmt.Sprintf("%s: %s, %d/%d synced", words.Subject(o.Kind, o.Namespace, o.Name, ""), o.State, summary.Synced, summary.Desired))
 	var branches []branch
-	if o.State == Progressing || strings.Contains(o.Message, "Skipped") {
+	if o.State == Progressing && o.Reason != string(v1alpha1.ReasonWaiting) || strings.Contains(o.Message, "Skipped") {
 		branches = append(branches, branch{text: o.Message})
 	}
 	// Until an owner is in sync, that is all there is to say of its health, unless something has failed.
-	if sickness := o.Sickness(); sickness != nil && (o.State == Ready || sickness.Reason == string(v1alpha1.ReasonUnhealthy)) {
+	if sickness := o.Sickness(); sickness != nil && (o.State == Ready || sickness.Reason == string(v1alpha1.ReasonUnhealthy) ||
+		o.Reason == string(v1alpha1.ReasonWaiting) && strings.Contains(sickness.Message, "is not healthy")) {
 		branches = append(branches, branch{style: terminal.Yellow, text: "not healthy: " + sickness.Message})
+	}
+	if record := o.Status.BlueprintRevision; record != nil {
+		branches = append(branches, branch{text: "revision " + record.Revision + " of the Blueprint " + record.Name})
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Status.Outputs)) {
+		branches = append(branches, branch{text: fmt.Sprintf("output %s: %s", name, o.Status.Outputs[name].Raw)})
 	}
 	for _, chart := range o.Status.Charts {
 		branches = append(branches, branch{text: fmt.Sprintf("release %s: chart %s %s, %s", chart.Name, chart.Chart, chart.Version, chart.Digest)})

@@ -23,6 +23,14 @@ import (
 // RemoveDefinitions deletes Tenure's CRDs, and with them every owner. No controller is there to take off their finalizers.
 func RemoveDefinitions(ctx context.Context, hub *client.Connection) error {
 	definitions := hub.Metadata.Resource(builtin.CRDResource)
+	// The Blueprints' own kinds are the platform's, and stay.
+	offered, err := catalog.Offered(ctx, hub)
+	for _, kind := range offered {
+		err = errors.Join(err, dropFinalizers(ctx, hub, kind))
+	}
+	if err != nil {
+		return err
+	}
 	// Placement goes last, since it is what marks a cluster as a hub for a second try.
 	placements, _ := catalog.Find("placement")
 	others := slices.DeleteFunc(slices.Clone(catalog.All()), func(kind catalog.Kind) bool { return kind.Kind == placements.Kind })

@@ -26,6 +26,7 @@ type Entry struct {
 	Created     int64
 	// Owner is the proven owner's ID. The others are set only with it.
 	Owner, Guard, OwnerRef, UnlockedUntil string
+	Sequence                              marks.Sequence
 	// json is kept for an object that has the owner label, at a fifth the size of decoded maps.
 	json sharedJSON
 }
@@ -78,7 +79,7 @@ func (s *Store) entry(object metav1.Object) *Entry {
 	annotations := object.GetAnnotations()
 	if e.labelled, e.Owner = true, shared(marks.ProvenOwner(object)); e.Owner != "" {
 		e.Guard, e.OwnerRef = shared(e.Labels[marks.GuardLabel]), shared(annotations[marks.OwnerAnnotation])
-		e.UnlockedUntil, e.Labels = annotations[marks.UnlockedUntil], nil
+		e.UnlockedUntil, e.Sequence, e.Labels = annotations[marks.UnlockedUntil], marks.Sequence(annotations[marks.SequenceAnnotation]), nil
 	}
 	if e.Owner == "" || s.keepsWhole == nil || annotations[marks.RotationAnnotation] != "" || s.keepsWhole(marks.ParseOwner(e.OwnerRef)) {
 		e.json = share(whole.JSON)

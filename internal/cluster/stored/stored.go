@@ -25,6 +25,9 @@ const unreadableKey = "unreadable fields"
 // Decode fills an empty object with all that its type can hold.
 func Decode(data []byte, into ctrlclient.Object) {
 	defer into.SetManagedFields(nil)
+	if _, isTopology := into.(*v1alpha1.Topology); isTopology {
+		data = AsTopology(data)
+	}
 	if json.Unmarshal(data, into) == nil {
 		return
 	}
@@ -64,7 +67,7 @@ func Fault(object metav1.Object) *model.Fault {
 // Get reads one resource from the server into an empty object.
 func Get(ctx context.Context, hub *client.Connection, resource string, key ctrlclient.ObjectKey, into ctrlclient.Object) error {
 	var data stdjson.RawMessage
-	err := hub.Read(ctx, v1alpha1.GroupVersion.WithResource(resource), key.Namespace, key.Name, &data)
+	err := hub.Read(ctx, Resource(resource), key.Namespace, key.Name, &data)
 	if err == nil {
 		Decode(data, into)
 	}
@@ -76,7 +79,7 @@ func List[T ctrlclient.Object](ctx context.Context, hub *client.Connection, reso
 	var list struct {
 		Items []stdjson.RawMessage `json:"items"`
 	}
-	err = hub.Read(ctx, v1alpha1.GroupVersion.WithResource(resource), "", "", &list)
+	err = hub.Read(ctx, Resource(resource), "", "", &list)
 	for _, data := range list.Items {
 		objects = append(objects, Empty(like))
 		Decode(data, objects[len(objects)-1])
@@ -91,7 +94,7 @@ func Patch[T ctrlclient.Object](ctx context.Context, hub *client.Connection, res
 		return before, err
 	}
 	var data stdjson.RawMessage
-	if err := hub.MergePatch(ctx, v1alpha1.GroupVersion.WithResource(resource), before, patch, &data, subresource...); err != nil {
+	if err := hub.MergePatch(ctx, Resource(resource), before, patch, &data, subresource...); err != nil {
 		return before, err
 	}
 	written := Empty(before)

@@ -40,6 +40,9 @@ func Register(ctx context.Context, host *owner.Host) error {
 
 // Load compiles a program from its Content, for the kinds that go to members.
 func Load(kind string, content []byte, settings guard.Settings, hashKey []byte) (*model.Program, error) {
+	if (marks.Owner{Kind: kind}).IsInstance() {
+		kind = "Topology"
+	}
 	switch kind {
 	case "Placement", "Bundle":
 		return staged.Load(content)

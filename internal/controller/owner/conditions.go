@@ -27,13 +27,16 @@ const (
 // transient problems end without anyone editing the owner, so they do not stall it.
 var transient = []v1alpha1.Reason{v1alpha1.ReasonUnreachable, v1alpha1.ReasonSourceMissing,
 	v1alpha1.ReasonUnsupported, v1alpha1.ReasonUnlocked, v1alpha1.ReasonFailing, v1alpha1.ReasonUnhealthy, v1alpha1.ReasonDependencyNotReady,
-	v1alpha1.ReasonUnschedulable, v1alpha1.ReasonOverQuota}
+	v1alpha1.ReasonUnschedulable, v1alpha1.ReasonOverQuota, v1alpha1.ReasonWaiting}
+
+// isTrouble is false for an object that only waits for its turn.
+func isTrouble(problem v1alpha1.Problem) bool { return problem.Reason != v1alpha1.ReasonWaiting }
 
 // verdict is a condition's reason and message; nil is a condition with nothing to say.
 type verdict struct{ reason, message string }
 
 func setConditions(status *v1alpha1.OwnerStatus, work progress) {
-	degraded := problemVerdict(status, func(v1alpha1.Problem) bool { return true })
+	degraded := problemVerdict(status, isTrouble)
 	reconciling := progressVerdict(status, work)
 	stalled := problemVerdict(status, func(problem v1alpha1.Problem) bool { return problem.Reason == v1alpha1.ReasonRolloutFailed })
 	if stalled == nil && !work.busy {
@@ -48,6 +51,8 @@ func setConditions(status *v1alpha1.OwnerStatus, work progress) {
 		reconciling = nil
 	case degraded != nil && !work.busy:
 		reconciling = degraded
+	case len(status.Problems) > 0 && !work.busy:
+		reconciling = problemVerdict(status, func(v1alpha1.Problem) bool { return true })
 	}
 	set := func(condition string, isTrue bool, v *verdict) { setCondition(status, condition, isTrue, v) }
 	switch {

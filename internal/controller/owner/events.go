@@ -40,7 +40,7 @@ func (r *Reconciler[T]) announceActivity(owner T, activity map[string]map[model.
 func (r *Reconciler[T]) announceProblems(owner T, before, after []v1alpha1.Problem) {
 	announced := sets.New[v1alpha1.Reason]()
 	for _, problem := range after {
-		if !announced.Has(problem.Reason) && findProblem(before, problem) == nil {
+		if isTrouble(problem) && !announced.Has(problem.Reason) && findProblem(before, problem) == nil {
 			announced.Insert(problem.Reason)
 			r.event(owner, corev1.EventTypeWarning, string(problem.Reason), problem.Cluster, describe(problem))
 		}
@@ -50,7 +50,11 @@ func (r *Reconciler[T]) announceProblems(owner T, before, after []v1alpha1.Probl
 func (r *Reconciler[T]) event(owner T, severity, reason, cluster, note string) {
 	// The recorder folds Events that share a reason and an action, so each cluster has its own action.
 	action := strings.TrimSuffix("Sync/"+cluster, "/")
-	r.recorder.Eventf(Regarding(r.kind.Name, owner), nil, severity, reason, action, "%s", Note(note))
+	regarding := Regarding(r.kind.Name, owner)
+	if r.kind.Informer != nil {
+		regarding.SetGroupVersionKind(owner.GetObjectKind().GroupVersionKind())
+	}
+	r.recorder.Eventf(regarding, nil, severity, reason, action, "%s", Note(note))
 }
 
 // Regarding keeps the Events of a cluster-scoped resource in Tenure's namespace. They name every

@@ -2,15 +2,19 @@ package owner
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -61,7 +65,11 @@ func (h *Host) Receive(kind string, receive func(*model.Report)) { h.recipients.
 
 // PlanOnce plans an owner and hands out its assignments. It returns what stands for each cluster's report until that comes.
 func (h *Host) PlanOnce(ctx context.Context, name marks.Owner, subject Object, clusters fleet.Clusters) (*Plan, Reports, error) {
-	plan, err := h.planOnce[name.Kind](ctx, name, subject, clusters)
+	kind := name.Kind
+	if name.IsInstance() {
+		kind = "Topology"
+	}
+	plan, err := h.planOnce[kind](ctx, name, subject, clusters)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,25 +90,59 @@ func Register[T Object](host *Host, kind Kind[T]) error {
 	if mgr == nil {
 		return nil
 	}
-	r := &Reconciler[T]{
-		kind: kind, host: host, recorder: mgr.GetEventRecorder("tenure"),
-		activityEvents: flowcontrol.NewTokenBucketPassiveRateLimiter(activityEventsPerSecond, activityEventBurst),
-	}
+	r := newReconciler(host, kind)
 	b := builder.ControllerManagedBy(mgr).
 		For(kind.New(), builder.WithPredicates(Edited)).
 		Watches(kind.New(), r.restores()).
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrentOwners, RateLimiter: RateLimiter()}).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			r.queue = queue
-			host.Receive(kind.Name, r.receive)
-			host.Fleet.OnChange(r.clusterChanged)
-			if kind.DependsOn != nil {
-				kind.DependsOn(r.replanAll)
-			}
-			return nil
-		}))
+		WatchesRawSource(source.Func(r.connect))
 	if kind.Watch != nil {
 		kind.Watch(b)
 	}
 	return b.Complete(r)
+}
+
+func newReconciler[T Object](host *Host, kind Kind[T]) *Reconciler[T] {
+	return &Reconciler[T]{
+		kind: kind, host: host, recorder: host.Manager.GetEventRecorder("tenure"),
+		activityEvents: flowcontrol.NewTokenBucketPassiveRateLimiter(activityEventsPerSecond, activityEventBurst),
+	}
+}
+
+// connect has the owners hear of reports, and of changes to the fleet.
+func (r *Reconciler[T]) connect(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	r.queue = queue
+	r.host.Receive(r.kind.Name, r.receive)
+	r.host.Fleet.OnChange(r.clusterChanged)
+	if r.kind.DependsOn != nil {
+		r.kind.DependsOn(r.replanAll)
+	}
+	return nil
+}
+
+// Serve reconciles a kind that has an Informer, until that is withdrawn or ctx ends. It then touches none of the objects.
+func Serve[T Object](ctx context.Context, withdrawn <-chan struct{}, host *Host, kind Kind[T], changes source.Source) error {
+	r := newReconciler(host, kind)
+	// All such kinds share one name in the library's metrics.
+	c, err := controller.NewUnmanaged("instance", controller.Options{
+		Reconciler: r, MaxConcurrentReconciles: concurrentOwners, RateLimiter: RateLimiter(), SkipNameValidation: new(true), Logger: host.Manager.GetLogger(),
+	})
+	if err == nil {
+		err = errors.Join(c.Watch(source.Func(r.connect)), c.Watch(changes), c.Watch(&source.Informer{Informer: kind.Informer, Handler: r.restores()}),
+			c.Watch(&source.Informer{Informer: kind.Informer, Handler: &handler.EnqueueRequestForObject{}, Predicates: []predicate.Predicate{Edited}}))
+	}
+	if err != nil {
+		return err
+	}
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	context.AfterFunc(wait.ContextForChannel(withdrawn), stop)
+	if err := c.Start(serving); ctx.Err() != nil || err != nil {
+		return err
+	}
+	clusters, err := host.Fleet.Clusters(ctx)
+	for _, known := range r.tracked.Range {
+		r.forget(known.(*tracked[T]), clusters)
+	}
+	return err
 }

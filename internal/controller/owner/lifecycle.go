@@ -40,7 +40,7 @@ func (r *Reconciler[T]) admit(ctx context.Context, t *tracked[T], all fleet.Clus
 
 // DeletedOnPurpose is false for an object that goes only because its CRD does. Nothing it owns may then be touched.
 func DeletedOnPurpose(ctx context.Context, hub *client.Connection, resource string, object ctrlclient.Object) (bool, error) {
-	definition, err := hub.Metadata.Resource(builtin.CRDResource).Get(ctx, resource+"."+v1alpha1.Group, metav1.GetOptions{})
+	definition, err := hub.Metadata.Resource(builtin.CRDResource).Get(ctx, stored.Resource(resource).GroupResource().String(), metav1.GetOptions{})
 	if err != nil || definition.DeletionTimestamp != nil {
 		return false, ctrlclient.IgnoreNotFound(err)
 	}

@@ -80,6 +80,9 @@ func Everywhere(assignment model.Assignment, program *model.Program) func(model.
 // ErrLater from a Planner has it asked again in a moment.
 var ErrLater = errors.New("it is another owner's turn")
 
+// ErrNotYet from a Planner leaves everything as it is, until an event that is sure to come.
+var ErrNotYet = errors.New("what it uses has not been checked")
+
 // MaxRemovals is nil if there is no limit.
 func (p *Plan) MaxRemovals() *int32 { return cmp.Or(p.Policy, &v1alpha1.Policy{}).MaxRemovals }
 

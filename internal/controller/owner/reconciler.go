@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/client-go/util/workqueue"
@@ -42,6 +43,8 @@ type Object interface {
 type Kind[T Object] struct {
 	Name, Resource string
 	New            func() T
+	// Informer is set for a kind that the host's Reader does not have. Such a kind belongs to no named shard.
+	Informer toolscache.SharedIndexInformer
 	// DependsOn, if set, is given a function that has every owner planned again.
 	DependsOn func(changed func())
 	// Watch, if set, adds watches.
@@ -126,7 +129,7 @@ func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request
 	if t.conflicted = apierrors.IsConflict(err); t.conflicted || apierrors.IsNotFound(err) || errors.Is(err, ErrLater) {
 		return reconcile.Result{RequeueAfter: quietPause}, nil
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrNotYet) {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: retryAfter}, nil
@@ -138,12 +141,10 @@ func (r *Reconciler[T]) load(ctx context.Context, request reconcile.Request, clu
 	if found {
 		known.(*tracked[T]).doubt.clear()
 	}
-	cached := r.kind.New()
-	err := r.host.Reader.Get(ctx, request.NamespacedName, cached)
-	if ctrlclient.IgnoreNotFound(err) != nil {
+	cached, ours, err := r.read(ctx, request.NamespacedName)
+	if err != nil {
 		return nil, err
 	}
-	ours := err == nil && cached.GetLabels()[v1alpha1.ShardLabel] == r.host.Shard
 	if found {
 		t := known.(*tracked[T])
 		if ours && cached.GetUID() == t.latest.GetUID() && r.catchUp(ctx, t, cached) {
@@ -161,6 +162,19 @@ func (r *Reconciler[T]) load(ctx context.Context, request reconcile.Request, clu
 	t.planner = r.kind.NewPlanner(t.name, func() { r.queue.AddAfter(request, quietPause) })
 	r.tracked.Store(request.NamespacedName, t)
 	return t, nil
+}
+
+func (r *Reconciler[T]) read(ctx context.Context, name types.NamespacedName) (cached T, ours bool, err error) {
+	if r.kind.Informer != nil {
+		item, exists, err := r.kind.Informer.GetStore().GetByKey(name.String())
+		if exists {
+			cached = item.(T).DeepCopyObject().(T)
+		}
+		return cached, exists, err
+	}
+	cached = r.kind.New()
+	err = r.host.Reader.Get(ctx, name, cached)
+	return cached, err == nil && cached.GetLabels()[v1alpha1.ShardLabel] == r.host.Shard, ctrlclient.IgnoreNotFound(err)
 }
 
 // catchUp takes in the cache's copy. It is false if the hub has gone back in time, so that nothing remembered holds.

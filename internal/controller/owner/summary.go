@@ -48,7 +48,7 @@ func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports Reports, know
 	now metav1.Time) (*v1alpha1.OwnerStatus, progress) {
 	status := &v1alpha1.OwnerStatus{
 		Conditions: slices.Clone(previous.Conditions), Rollout: previous.Rollout, ReplacedBy: previous.ReplacedBy, Charts: plan.Charts,
-		Course: previous.Course, Annals: previous.Annals,
+		Course: previous.Course, Annals: previous.Annals, Results: previous.Results,
 		Problems: slices.Clone(plan.Problems), Summary: &v1alpha1.Summary{Problems: int32(len(plan.Problems))},
 	}
 	work := progress{busy: plan.Busy, waiting: plan.WaitingFor != "", waitingFor: plan.WaitingFor}

@@ -77,6 +77,9 @@ func (t *turn) lookup(ctx context.Context) chart.Lookup {
 		if !kind.Namespaced {
 			namespace = ""
 		}
+		if home := t.order.source.Home(); home != "" && namespace != home {
+			return nil, nil
+		}
 		isClosed := func(object unstructured.Unstructured) bool {
 			place := object.GetNamespace()
 			return kind.GroupKind() == builtin.Secret && (place == v1alpha1.SystemNamespace || strings.HasPrefix(place, v1alpha1.ControlPlanePrefix))

@@ -50,9 +50,14 @@ func (t *turn) install(ctx context.Context, r *release, want *placement.Release)
 	return t.finish(ctx, r)
 }
 
-// claim takes over the record of an owner that this one replaces, or that is gone.
+// claim takes over the record of an owner that this one replaces, or of a Placement that is gone.
 func (t *turn) claim(ctx context.Context, r *release, want *placement.Release) error {
 	if r.isRecorded() && r.Owner != t.name && !slices.Contains(t.order.Succession.Replaces, r.Owner) {
+		// A record holds generated passwords, so it never passes to or from a tenant's owner.
+		if r.Owner.Namespace != "" || t.name.Namespace != "" {
+			r.isCurrent = false
+			return model.Faultf(v1alpha1.ReasonOwnedByAnother, "%s has a release of that name. Give one of the two another name", r.Owner)
+		}
 		_, err := t.Hub.Metadata.Resource(v1alpha1.GroupVersion.WithResource("placements")).Get(ctx, r.Owner.Name, metav1.GetOptions{})
 		if !client.IsAbsent(err, r.Owner.Name) {
 			r.isCurrent = false

@@ -14,6 +14,7 @@ import (
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/contain"
 	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/render/chart"
 	"github.com/tenure/tenure/internal/render/placement"
 )
 
@@ -39,10 +40,10 @@ func (i *installer) worker(name marks.Owner) *worker {
 }
 
 func (i *installer) Assign(assignment model.Assignment, program *model.Program) {
-	source, _ := program.Renderer.(*placement.Program)
+	charts, _ := program.Renderer.(source)
 	w := i.worker(assignment.Owner)
-	isConcerned := source != nil &&
-		(assignment.Places && source.HasCharts() || slices.Contains(assignment.Removal.Kinds, placement.ReleaseKind.GroupKind()) || w != nil && w.hasRecords())
+	isConcerned := charts != nil &&
+		(assignment.Places && charts.HasCharts() || slices.Contains(assignment.Removal.Kinds, placement.ReleaseKind.GroupKind()) || w != nil && w.hasRecords())
 	if !isConcerned {
 		i.dismiss(assignment.Owner)
 		i.Schedule.Assign(assignment, program)
@@ -55,7 +56,7 @@ func (i *installer) Assign(assignment model.Assignment, program *model.Program) 
 		i.workers.Store(assignment.Owner, w)
 		defer i.Go(func() { w.run(ctx) })
 	}
-	w.assign(order{assignment, program, source})
+	w.assign(order{assignment, program, charts})
 }
 
 func (i *installer) Unassign(name marks.Owner) {
@@ -93,11 +94,26 @@ func (i *installer) AtRest() bool {
 	return true
 }
 
+// source is a Renderer that may have charts.
+type source interface {
+	model.Renderer
+	HasCharts() bool
+	// Home, if set, is the only namespace that its charts may read.
+	Home() string
+	Writes() bool
+	PlacesNamespace(name string) bool
+	// Releases is false if nobody can tell which are wanted. The Renderer then says why.
+	Releases(placement.Site) (wanted []placement.Release, areKnown bool)
+	// Hook returns nil for one that is skipped.
+	Hook(site placement.Site, hook chart.Object, isNamespaced bool) (map[string]any, error)
+	With([]placement.Yield) model.Renderer
+}
+
 // order is what an owner last asked for.
 type order struct {
 	model.Assignment
 	program *model.Program
-	source  *placement.Program
+	source  source
 }
 
 // worker takes turns over one owner's releases, and shows the engine what came of each turn.
@@ -208,7 +224,7 @@ func (w *worker) program() *model.Program {
 	if program.Releases.Edition = w.edition; shown.answers != w.orders {
 		program.Releases.Incomplete, program.Releases.Busy, program.Releases.Problems = true, true, nil
 		for i, yield := range yields {
-			if shown.adopting.Has(yield.Release) {
+			if yields[i].IsSettled = false; shown.adopting.Has(yield.Release) {
 				yields[i].Restraint = cmp.Or(yield.Restraint, placement.AdoptsNothing)
 			}
 		}

@@ -23,6 +23,7 @@ func (t *turn) show(r *release, want *placement.Release) {
 	if r.Owner != t.name && !t.IsPreview {
 		placed, next = nil, nil
 	}
+	first := len(v.yields)
 	switch {
 	case want == nil:
 		t.showLeaving(r, placed)
@@ -34,6 +35,11 @@ func (t *turn) show(r *release, want *placement.Release) {
 	}
 	if !r.hasRendered(want, !t.writes(r)) || r.Owner != t.name && !t.IsPreview {
 		t.showUnrendered(r, want)
+		return
+	}
+	// Only an owner with a home has objects that wait for a release.
+	for i := first; i < len(v.yields) && t.order.source.Home() != ""; i++ {
+		v.yields[i].IsSettled = next == nil && r.draft == nil && r.Placed.Inputs == inputsOf(want) && r.Placed.After == ""
 	}
 }
 

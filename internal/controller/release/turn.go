@@ -40,6 +40,8 @@ type turn struct {
 	again       time.Duration
 
 	site placement.Site
+	// isUnsound means that the owner cannot say which releases it wants.
+	isUnsound bool
 	// cluster is read when a release first needs it.
 	cluster *clusterFacts
 }
@@ -79,18 +81,21 @@ func (t *turn) take(ctx context.Context) {
 		t.giveUp(model.Faultf(reasonFor(err), "The records of its charts cannot be read: %s", words.Sentence(err.Error())))
 		return
 	}
-	// The engine reports both of these itself.
-	if !areKnown || t.order.Places && !t.order.source.IsSound() {
+	t.site = placement.Site{Cluster: t.order.Cluster, Tenants: t.order.Tenants, Namespaces: namespaces}
+	var wants []placement.Release
+	if areKnown && t.order.Places {
+		wants, areKnown = t.order.source.Releases(t.site)
+		t.isUnsound = !areKnown
+	}
+	// The engine reports both causes itself.
+	if !areKnown {
 		t.giveUp(nil)
 		return
 	}
-	t.site = placement.Site{Cluster: t.order.Cluster, Tenants: t.order.Tenants, Namespaces: namespaces}
 	wanted := map[types.NamespacedName]*placement.Release{}
-	if t.order.Places {
-		for _, want := range t.order.source.Releases(t.site) {
-			if wanted[want.NamespacedName] = &want; t.releases[want.NamespacedName] == nil {
-				t.releases[want.NamespacedName] = t.newRelease(want.NamespacedName)
-			}
+	for _, want := range wants {
+		if wanted[want.NamespacedName] = &want; t.releases[want.NamespacedName] == nil {
+			t.releases[want.NamespacedName] = t.newRelease(want.NamespacedName)
 		}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(t.releases), func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) }) {
@@ -106,7 +111,7 @@ func (t *turn) take(ctx context.Context) {
 func (t *turn) giveUp(fault *model.Fault) {
 	next := *t.shown
 	next.answers, next.Incomplete, next.Problems, next.WaitingFor = t.next.answers, true, nil, ""
-	if next.Busy = fault == nil && t.order.source.IsSound() && next.Unread; fault != nil {
+	if next.Busy = fault == nil && !t.isUnsound && next.Unread; fault != nil {
 		next.Problems = []v1alpha1.Problem{*model.NewProblem(t.Name, model.Key{}, "", fault.Reason, fault.Message)}
 	}
 	// What is unread stays so, but the problem must count.

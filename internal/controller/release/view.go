@@ -38,7 +38,9 @@ func (v *view) placesAlike(other *view) bool {
 	return v.answers == other.answers && v.Unread == other.Unread && v.Unknown == other.Unknown &&
 		v.Incomplete == other.Incomplete && slices.Equal(v.Kinds, other.Kinds) &&
 		reflect.DeepEqual(v.showing, other.showing) && v.Hooked.Equal(other.Hooked) && v.Coming.Equal(other.Coming) && v.adopting.Equal(other.adopting) &&
-		slices.EqualFunc(v.yields, other.yields, func(a, b placement.Yield) bool { return a.Restraint == b.Restraint })
+		slices.EqualFunc(v.yields, other.yields, func(a, b placement.Yield) bool {
+			return a.Restraint == b.Restraint && a.IsSettled == b.IsSettled
+		})
 }
 
 func (v *view) equal(other *view) bool {

@@ -21,6 +21,7 @@ func readOffers(ctx context.Context, reader ctrlclient.Reader) (offers []tenancy
 	err := reader.List(ctx, &blueprints, ctrlclient.UnsafeDisableDeepCopy)
 	for _, blueprint := range blueprints.Items {
 		isSecret := slices.ContainsFunc(blueprint.Spec.Resources, func(r v1alpha1.Resource) bool { return tenancy.SpellsOutASecret(r.Template) })
+		isSecret = isSecret || slices.ContainsFunc(blueprint.Spec.Charts, func(c v1alpha1.BlueprintChart) bool { return tenancy.ValuesHoldASecret(c.Values) })
 		if stored.Fault(&blueprint) == nil && !isSecret {
 			offers = append(offers, tenancy.Offer{Name: blueprint.Name, Namespaces: blueprint.Spec.NamespaceSelector})
 		}

@@ -1,4 +1,4 @@
-// Package topology plans Topologies.
+// Package topology plans Topologies, and the objects of Blueprints' own kinds.
 //
-// It may read the cached Blueprints, and write their status and finalizers. It writes objects only through the hub's engine.
+// It may read the cached Blueprints and their revisions. It writes objects only through the engines.
 package topology

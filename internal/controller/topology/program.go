@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/controller/blueprints"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/render/blueprint"
 )
@@ -13,18 +14,21 @@ import (
 // source is all that a Topology's program is made from.
 type source struct {
 	// Current governs removals. Good is the version that Use last fitted. Each may be nil.
-	Current *v1alpha1.Blueprint `json:"current,omitempty"`
-	Good    *v1alpha1.Blueprint `json:"good,omitempty"`
-	Use     *v1alpha1.Topology  `json:"use,omitempty"`
-	Tenant  string              `json:"tenant,omitempty"`
+	Current   *v1alpha1.BlueprintSpec `json:"current,omitempty"`
+	Good      *blueprints.Content     `json:"good,omitempty"`
+	Use       *v1alpha1.Topology      `json:"use,omitempty"`
+	Namespace string                  `json:"namespace"`
+	Tenant    string                  `json:"tenant,omitempty"`
 }
 
 func (from source) program(removal *blueprint.Removal, filled *blueprint.Topology) *model.Program {
 	// onRemove stays the default here, so any other is stored on each object and outlives the Blueprint's resource.
 	program := &model.Program{Policy: model.DefaultPolicy(), Content: func() ([]byte, error) { return json.Marshal(from) }}
-	if filled != nil {
-		program.Renderer = filled
+	if program.Renderer = filled; filled == nil {
+		program.Renderer = blueprint.Leaving(from.Namespace, from.Tenant)
 	}
+	// While the Blueprint is missing, nothing is removed.
+	program.PolicyFor = func(model.Key, model.Surroundings) model.Policy { return model.DefaultPolicy() }
 	if removal != nil {
 		program.PolicyFor = func(key model.Key, at model.Surroundings) model.Policy {
 			policy := removal.PolicyFor(key, at)
@@ -45,14 +49,14 @@ func Load(content, hashKey []byte) (*model.Program, error) {
 	}
 	var removal *blueprint.Removal
 	if from.Current != nil {
-		removal = blueprint.NewRemoval(from.Current)
+		removal = blueprint.NewRemoval(&v1alpha1.Blueprint{Spec: *from.Current})
 	}
 	if from.Good == nil {
 		return from.program(removal, nil), nil
 	}
-	compiled, err := blueprint.Compile(from.Good)
-	if err != nil {
-		return nil, err
+	compiled, fault := from.Good.Compile()
+	if fault != nil {
+		return nil, fault
 	}
 	filled, err := compiled.Use(context.Background(), from.Use, from.Tenant, hashKey)
 	return from.program(removal, filled), err

@@ -3,58 +3,61 @@ package topology
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/stored"
+	"github.com/tenure/tenure/internal/controller/blueprints"
 	"github.com/tenure/tenure/internal/controller/owner"
+	"github.com/tenure/tenure/internal/controller/release"
 	"github.com/tenure/tenure/internal/controller/tenants"
-	"github.com/tenure/tenure/internal/controller/used"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"
-	"github.com/tenure/tenure/internal/model/words"
-	"github.com/tenure/tenure/internal/render/blueprint"
 )
 
-// Register adds Topology and Blueprint to a host.
+// Register adds Topology, Blueprint and the Blueprints' own kinds to a host.
 func Register(ctx context.Context, host *owner.Host, directory *tenants.Directory) error {
-	blueprints := newLibrary(host.Reader)
-	watchBlueprints, err := used.Register(ctx, host, blueprints.Kind())
-	if err != nil {
+	library := blueprints.NewLibrary(host)
+	kindOf := func(name, resource, blueprint string) owner.Kind[*v1alpha1.Topology] {
+		return owner.Kind[*v1alpha1.Topology]{
+			Name: name, Resource: resource, New: func() *v1alpha1.Topology { return &v1alpha1.Topology{} }, DependsOn: directory.OnChange,
+			NewPlanner: func(name marks.Owner, changed func()) owner.Planner[*v1alpha1.Topology] {
+				home := &tenants.Home{Host: host, Directory: directory, Owner: name, Changed: changed}
+				return &planner{host: host, library: library, name: name, kindsBlueprint: blueprint, home: home}
+			},
+		}
+	}
+	topologies := kindOf("Topology", "topologies", "")
+	topologies.Watch = func(b *builder.Builder) { b.Watches(&v1alpha1.Blueprint{}, library.Changes(nil)) }
+	if err := library.Register(ctx, func(own *blueprints.OwnKind) {
+		kind := kindOf(own.Name, stored.NameOf(own.Resource), own.Blueprint)
+		kind.Informer = own.Informer
+		changes := ctrlsource.Kind[ctrlclient.Object](host.Manager.GetCache(), &v1alpha1.Blueprint{}, library.Changes(own))
+		if err := owner.Serve(ctx, own.Withdrawn, host, kind, changes); err != nil && ctx.Err() == nil {
+			host.Hub.Log.Error(err, "Cannot serve a Blueprint's kind", "kind", own.Name)
+		}
+	}); err != nil {
 		return err
 	}
-	return owner.Register(host, owner.Kind[*v1alpha1.Topology]{
-		Name: "Topology", Resource: "topologies", New: func() *v1alpha1.Topology { return &v1alpha1.Topology{} },
-		NewPlanner: func(name marks.Owner, changed func()) owner.Planner[*v1alpha1.Topology] {
-			return &planner{host: host, library: blueprints, home: &tenants.Home{Host: host, Directory: directory, Owner: name, Changed: changed}}
-		},
-		Watch: watchBlueprints, DependsOn: directory.OnChange,
-	})
+	return owner.Register(host, topologies)
 }
 
 type planner struct {
 	host    *owner.Host
-	home    *tenants.Home
-	library *library
-
-	// entry and stamp are what problem, or else good, was worked out from.
-	entry   *compiled
-	stamp   string
-	problem *v1alpha1.Problem
-	// good is the last that had no problem. Objects are kept to it meanwhile.
-	good                   *blueprint.Topology
-	goodFrom               *compiled
-	goodDigest, goodTenant string
-	goodUse                *v1alpha1.Topology
+	library *blueprints.Library
+	name    marks.Owner
+	// kindsBlueprint is set for an object of a Blueprint's own kind.
+	kindsBlueprint string
+	home           *tenants.Home
+	choice
 }
 
 func (p *planner) Plan(ctx context.Context, topology *v1alpha1.Topology, clusters owner.Fleet) (*owner.Plan, error) {
-	entry, err := p.library.Get(ctx, topology.Spec.Blueprint)
+	name, isDeleted := cmp.Or(p.kindsBlueprint, topology.Spec.Blueprint), topology.DeletionTimestamp != nil
+	offer, err := p.library.Offer(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -65,99 +68,74 @@ func (p *planner) Plan(ctx context.Context, topology *v1alpha1.Topology, cluster
 		}
 	}
 	onMembers := cmp.Or(reach.Tenant, &v1alpha1.Tenant{}).Name
-	if stamp := fmt.Sprint(topology.Generation, topology.Labels, topology.Annotations, onMembers); entry != p.entry || stamp != p.stamp {
-		p.entry, p.stamp = entry, stamp
-		p.problem = p.refresh(ctx, topology, onMembers, p.host.Hub.HashKey)
+	if isDeleted {
+		p.choice = choice{}
+	} else if err := p.choose(ctx, name, offer, topology, onMembers); err != nil {
+		return nil, err
 	}
-	from := source{Tenant: onMembers}
-	if entry != nil && entry.Removal != nil {
-		from.Current = entry.from
-	}
-	good := p.good
-	if topology.DeletionTimestamp != nil {
-		good = nil
-	} else if good != nil {
-		from.Good, from.Use = p.goodFrom.from, p.goodUse
-	}
-	program := from.program(cmp.Or(entry, &compiled{}).Removal, good)
-	program.Revision = model.Digest(p.host.Hub.HashKey, cmp.Or(entry, &compiled{}).Digest, p.goodDigest, onMembers, good == nil)
-	tenant := v1alpha1.TenantOf(topology.Namespace, p.host.Hub.Namespace(topology.Namespace).Labels)
-	assignment := model.Assignment{WatchesHealth: true, Removal: model.Removal{Last: true}, Tenant: cmp.Or(tenant, "namespace "+topology.Namespace)}
+
 	plan := &owner.Plan{
-		Assign:   owner.Everywhere(assignment, program),
-		NoPolicy: fmt.Sprintf("It is in the Blueprint %s, which is missing or unreadable.", topology.Spec.Blueprint),
+		Assign:   owner.Everywhere(p.assignment(topology), p.program(offer, topology.Namespace, onMembers)),
+		NoPolicy: "It is in the Blueprint " + name + ", which is missing or unreadable.",
 	}
-	if from.Current != nil {
-		plan.Policy = entry.Policy
+	if offer != nil && offer.Removal != nil {
+		plan.Policy = &offer.Spec.Policy
 	}
-	if topology.DeletionTimestamp != nil {
-		return plan, nil
+	if !isDeleted {
+		p.place(plan, offer, reach, clusters)
+	} else if offer == nil || len(offer.Spec.Charts) > 0 {
+		// A member that has left keeps no release, but the hub has its record.
+		plan.CleanUp = func(ctx context.Context) error {
+			return release.Discard(ctx, p.host.Hub.Connection, p.name.ID(p.host.Hub.Guard.Hub))
+		}
 	}
-	want := owner.Want{LeaveAlone: true}
+	return plan, nil
+}
+
+func (p *planner) assignment(topology *v1alpha1.Topology) model.Assignment {
+	tenant := v1alpha1.TenantOf(topology.Namespace, p.host.Hub.Namespace(topology.Namespace).Labels)
+	return model.Assignment{
+		WatchesHealth: true, Suspended: topology.Spec.Suspend, Removal: model.Removal{Last: true}, Tenant: cmp.Or(tenant, "namespace "+topology.Namespace),
+	}
+}
+
+func (p *planner) program(offer *blueprints.Offer, namespace, tenant string) *model.Program {
+	from, terms, good := source{Namespace: namespace, Tenant: tenant}, &blueprints.Terms{}, cmp.Or(p.good, &use{})
+	if offer != nil && offer.Removal != nil {
+		from.Current, terms = &offer.Spec, offer.Terms
+	}
 	if p.good != nil {
-		want, reach.Forbids = owner.Want{Writes: p.good.Writes()}, p.good.Forbids
+		from.Good, from.Use = &good.version.Content, good.topology
 	}
-	if p.problem != nil {
+	program := from.program(terms.Removal, good.filled)
+	program.Revision = model.Digest(p.host.Hub.HashKey, terms.Digest, good.digest, tenant)
+	return program
+}
+
+// place says where the Topology goes.
+func (p *planner) place(plan *owner.Plan, offer *blueprints.Offer, reach tenants.Reach, clusters owner.Fleet) {
+	want, good := owner.Want{LeaveAlone: true}, p.good
+	if good != nil {
+		want, reach.Forbids = owner.Want{Writes: good.filled.Writes()}, good.filled.Forbids
+		if plan.Course = new(v1alpha1.Course); offer != nil && offer.Status.Rollout != nil {
+			plan.Course.BlueprintRevision = new(good.record)
+		}
+	}
+	if plan.WaitingFor = p.waitingFor; p.problem != nil {
 		plan.Problems = []v1alpha1.Problem{*p.problem}
-		// An edit that is refused moves nothing either.
-		reach.Asked = cmp.Or(p.goodUse, topology).Spec.Clusters
 	}
-	if reach.Plan(plan, clusters.Clusters, want); p.good == nil {
+	// An edit that is refused moves nothing either.
+	if good != nil {
+		reach.Asked = good.topology.Spec.Clusters
+	}
+	if reach.Plan(plan, clusters.Clusters, want); good == nil {
 		for name := range reach.Holders {
 			plan.Wants[name] = want
 		}
 	}
-	plan.Describe, plan.DescribesHealth = describeHealth, true
-	return plan, nil
-}
-
-func (p *planner) refresh(ctx context.Context, topology *v1alpha1.Topology, tenant string, hashKey []byte) *v1alpha1.Problem {
-	problem := func(reason v1alpha1.Reason, cause string) *v1alpha1.Problem {
-		return &v1alpha1.Problem{Reason: reason, Message: words.Cut(cause, v1alpha1.MaxMessageLength) + " The objects stay as they were."}
-	}
-	name := topology.Spec.Blueprint
-	// Wrong variables, or another Blueprint's name, must not keep alive a version that the platform has since changed.
-	brokenEdit := p.entry != nil && p.entry.Compiled == nil && p.good != nil && p.good.Name() == name
-	if p.entry != p.goodFrom && !brokenEdit || p.goodTenant != "" && tenant != p.goodTenant {
-		p.good, p.goodUse, p.goodDigest = nil, nil, ""
-	}
-	switch {
-	case p.entry == nil:
-		return problem(v1alpha1.ReasonSourceMissing, fmt.Sprintf("There is no Blueprint %s.", name))
-	case p.entry.Compiled == nil:
-		return problem(v1alpha1.ReasonInvalid, fmt.Sprintf("The Blueprint %s is broken; its status says how.", name))
-	}
-	filled, err := p.entry.Compiled.Use(ctx, topology, tenant, hashKey)
-	if err != nil {
-		return problem(v1alpha1.ReasonInvalid, words.Sentence(err.Error()))
-	}
-	p.good, p.goodFrom, p.goodDigest = filled, p.entry, model.Digest(hashKey, p.entry.Digest, topology.Spec, topology.Labels, topology.Annotations)
-	p.goodUse, p.goodTenant = &v1alpha1.Topology{Spec: topology.Spec, ObjectMeta: metav1.ObjectMeta{
-		Name: topology.Name, Namespace: topology.Namespace, Labels: topology.Labels, Annotations: topology.Annotations,
-	}}, tenant
-	return nil
-}
-
-func describeHealth(object owner.Object, reports owner.Reports) {
-	conditions := &object.OwnerStatus().Conditions
-	health := metav1.Condition{Type: v1alpha1.ConditionHealthy, Status: metav1.ConditionTrue, Reason: "Current", ObservedGeneration: object.GetGeneration()}
-	if len(reports) == 0 {
-		health.Status, health.Reason = metav1.ConditionUnknown, "NotKnown"
-	}
-	for _, name := range slices.Sorted(maps.Keys(reports)) {
-		progress := reports[name]
-		obstacle := progress.Obstacle
-		if progress.Engine == "" && len(progress.Listed) > 0 {
-			obstacle = string(progress.Listed[0].Reason)
-		}
-		switch {
-		case health.Status == metav1.ConditionFalse:
-		case progress.IsUndecided():
-			health.Status, health.Reason = metav1.ConditionUnknown, "NotKnown"
-		case obstacle != "":
-			health.Status, health.Reason = metav1.ConditionFalse, "NotCurrent"
-			health.Message = words.Cut(strings.TrimPrefix(name+": ", v1alpha1.Hub+": ")+obstacle, v1alpha1.MaxMessageLength)
+	plan.DescribesHealth, plan.Describe = true, func(object owner.Object, reports owner.Reports) {
+		if describeHealth(object, reports); good != nil && len(plan.Wants) > 0 {
+			describeOutputs(object.OwnerStatus(), good.filled.Blueprint, plan.Wants, reports)
 		}
 	}
-	meta.SetStatusCondition(conditions, health)
 }

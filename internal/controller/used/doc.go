@@ -1,4 +1,4 @@
-// Package used counts the users of a Blueprint or ClusterVersion, and keeps one that is in use.
+// Package used counts the users of a TenantClass or ClusterVersion, and keeps one that is in use.
 //
-// It may write the finalizer and status of those two kinds.
+// It may write the finalizer and status of those two kinds, and a Blueprint's finalizer.
 package used

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/owner"
 )
@@ -95,7 +96,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		before, err = stored.Patch(ctx, r.host.Hub.Connection, r.Resource, before, after, "status")
 	}
 	if err == nil {
-		err = r.hold(ctx, before, len(users) > 0)
+		err = Hold(ctx, r.host.Hub.Connection, r.Resource, before, func() (bool, error) {
+			if len(users) > 0 {
+				return true, nil
+			}
+			return r.hasUsers(ctx, request.Name)
+		})
 	}
 	// After a conflict, the newer version's own event brings this back.
 	if apierrors.IsConflict(err) {
@@ -104,24 +110,25 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{}, ctrlclient.IgnoreNotFound(err)
 }
 
-// hold keeps a deleted object for as long as it is used. The guard refuses such a deletion by the count
-// in status, but that lags, and stands still while Tenure is stopped.
-func (r *reconciler) hold(ctx context.Context, before ctrlclient.Object, seemsUsed bool) error {
+func (r *reconciler) hasUsers(ctx context.Context, name string) (bool, error) {
+	users, err := stored.List(ctx, r.host.Hub.Connection, r.UserResource, r.NewUser())
+	return slices.ContainsFunc(users, func(user ctrlclient.Object) bool { return r.NamedBy(user) == name }), ctrlclient.IgnoreNotFound(err)
+}
+
+// Hold keeps a deleted object for as long as it is needed, which is asked only if it was deleted on purpose.
+// The guard refuses such a deletion by the count in status, but that lags, and stands still while Tenure is stopped.
+func Hold(ctx context.Context, hub *client.Connection, resource string, object ctrlclient.Object, isNeeded func() (bool, error)) error {
 	change := controllerutil.AddFinalizer
-	if before.GetDeletionTimestamp() != nil {
-		if needed, err := r.isNeeded(ctx, before, seemsUsed); needed || err != nil {
+	if object.GetDeletionTimestamp() != nil {
+		needed, err := owner.DeletedOnPurpose(ctx, hub, resource, object)
+		if needed && err == nil {
+			needed, err = isNeeded()
+		}
+		if needed || err != nil {
 			return err
 		}
 		change = controllerutil.RemoveFinalizer
 	}
-	_, err := stored.ChangeFinalizer(ctx, r.host.Hub.Connection, r.Resource, before, change)
+	_, err := stored.ChangeFinalizer(ctx, hub, resource, object, change)
 	return err
-}
-
-func (r *reconciler) isNeeded(ctx context.Context, object ctrlclient.Object, seemsUsed bool) (bool, error) {
-	if meant, err := owner.DeletedOnPurpose(ctx, r.host.Hub.Connection, r.Resource, object); !meant || seemsUsed {
-		return meant, err
-	}
-	users, err := stored.List(ctx, r.host.Hub.Connection, r.UserResource, r.NewUser())
-	return slices.ContainsFunc(users, func(user ctrlclient.Object) bool { return r.NamedBy(user) == object.GetName() }), ctrlclient.IgnoreNotFound(err)
 }

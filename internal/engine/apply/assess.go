@@ -45,7 +45,9 @@ func (j *job) assess(attempt decide.Attempt) (*assessment, error) {
 		Object: decide.Object{HoldsData: builtin.HoldsData(j.Key.GroupKind), Inert: builtin.IsInert(j.Key.GroupKind)},
 		Removal: decide.Removal{
 			PolicyUnknown: j.Removal.PolicyUnknown != "", Gated: j.Gated, Early: time.Now().Before(j.RemovableAt), Hooked: j.Hooked, Finalizing: j.Finalizing,
+			Followed: j.Followed,
 		},
+		Awaits: j.Awaits, ValueUnknown: j.Want != nil && j.Want.Sketch != nil,
 	}}
 	if j.live == nil {
 		a.HasRun = j.Run.Happened && !j.Run.Seen

@@ -35,6 +35,8 @@ type job struct {
 	differences compare.Differences
 	// createConflicted means that an apply which could only create has been refused as a conflict.
 	createConflicted bool
+	// isSketch means that a plan has stand-ins in the manifest, which no server must be asked about.
+	isSketch bool
 }
 
 // errWritten means that a write was made, and that the object must be read again.
@@ -44,7 +46,13 @@ func (j *job) run(ctx context.Context) schedule.Outcome {
 	if j.Checked = ""; j.Want == nil && j.Key.Name == "" {
 		return j.sweep(ctx)
 	}
-	j.applier.begin(j)
+	switch j.applier.begin(j); {
+	case j.Want == nil, j.Want.Manifest != nil:
+	case j.Want.IsRef:
+		return j.look(ctx)
+	default:
+		return schedule.Outcome{State: schedule.Waiting, Hold: decide.ForReadiness}
+	}
 	result, err := j.settle(ctx)
 	if j.Want == nil && j.Actor.Deleting && j.actor != nil && apierrors.IsForbidden(err) {
 		j.Policy, j.ReadOnly = &model.Policy{Disowned: true}, false
@@ -64,6 +72,18 @@ func (j *job) sweep(ctx context.Context) schedule.Outcome {
 		return schedule.Outcome{State: schedule.Synced}
 	}
 	return schedule.Outcome{State: schedule.Waiting, Retry: true}
+}
+
+// look reads an object that the owner only refers to.
+func (j *job) look(ctx context.Context) schedule.Outcome {
+	if err := j.readCached(ctx); err != nil {
+		return j.failed(err)
+	}
+	if j.live == nil {
+		return schedule.Outcome{State: schedule.Resting}
+	}
+	j.Checked = j.live.GetResourceVersion()
+	return schedule.Outcome{State: schedule.Resting, Seen: j.sighting()}
 }
 
 func (j *job) settle(ctx context.Context) (result schedule.Outcome, err error) {

@@ -28,6 +28,9 @@ func (j *job) marks(created bool) (labels, annotations map[string]string) {
 	if j.Rule != nil && j.Rule.Declared != "" {
 		annotations[marks.DeclaredAnnotation] = j.Rule.Declared
 	}
+	if j.Want.Sequence != "" {
+		annotations[marks.SequenceAnnotation] = string(j.Want.Sequence)
+	}
 	if j.Policy.IsKept {
 		annotations[marks.OnRemoveAnnotation] = marks.OnRemoveKeep
 	} else if j.Policy.OnRemove != j.Program.Policy.OnRemove {

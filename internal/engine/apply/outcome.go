@@ -55,6 +55,7 @@ func (j *job) kept(ctx context.Context, a *assessment) schedule.Outcome {
 	case a.HasRun && j.Run.Failed:
 		return schedule.Outcome{State: schedule.Synced, Sickness: model.Sickness{Why: "it has failed", Failed: true}}
 	case a.HasRun:
+		return schedule.Outcome{State: schedule.Synced, Seen: j.sighting()}
 	case j.Key.GroupKind == builtin.CRD && builtin.RefusedNames(j.live.Content) != "":
 		return j.flagged(v1alpha1.ReasonInvalid, builtin.RefusedNames(j.live.Content), nil)
 	// Later phases wait for the event that says so.
@@ -102,6 +103,15 @@ func (j *job) flagged(reason v1alpha1.Reason, message string, differences compar
 // examine tells the health of an object that is in sync.
 func (j *job) examine(ctx context.Context) schedule.Outcome {
 	result := schedule.Outcome{State: schedule.Synced, Sickness: health.Of(j.Key.GroupKind, j.live.Content, j.Policy.Judge)}
+	if j.Policy.ReadyWhen != nil {
+		// The usual test knows more of why something has failed.
+		if own := j.Policy.ReadyWhen.Judge(j.live.Content); own.Why == "" || !result.Sickness.Failed {
+			result.Sickness = own
+		}
+	}
+	if result.Sickness.Why == "" {
+		result.Seen = j.sighting()
+	}
 	if result.Sickness.Why != "" && j.Policy.Judge == nil && health.HasPods(j.live.Content) {
 		if pods := health.OfPods(ctx, cmp.Or(j.actor, j.site.Cache.Connection).Typed.CoreV1(), j.live.Content); pods.Why != "" {
 			result.Sickness = model.Sickness{Why: pods.Why, Failed: pods.Failed || result.Sickness.Failed}
@@ -114,6 +124,17 @@ func (j *job) examine(ctx context.Context) schedule.Outcome {
 }
 
 const maxSickness = 400
+
+// sighting is what the renderer is told of an object that is ready.
+func (j *job) sighting() *model.Sighting {
+	switch {
+	case j.Want.Interest == model.NoInterest, j.isSketch:
+		return nil
+	case j.Want.Interest == model.InReadiness, j.live == nil:
+		return &model.Sighting{}
+	}
+	return &model.Sighting{Content: j.live.Content, ResourceVersion: j.live.GetResourceVersion()}
+}
 
 func (j *job) hidden() model.Hidden {
 	if j.Want == nil {

@@ -26,6 +26,7 @@ import (
 	"github.com/tenure/tenure/internal/engine/schedule"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/words"
 )
 
 // Recorder is the Applier of a plan, for one cluster. It sends only dry runs. Copies of one template share
@@ -80,14 +81,18 @@ func (r *Recorder) begin(j *job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// A plan shows what happens once the waiting is over.
-	j.Harmless, j.Finalizing = r.harmless[j.template()], false
+	j.Harmless, j.Finalizing, j.Followed, j.Awaits = r.harmless[j.template()], false, false, false
+	if j.isSketch = j.Want != nil && j.Want.Sketch != nil; j.isSketch {
+		sketched := *j.Want
+		sketched.Manifest, sketched.Sketch, j.Want = sketched.Sketch, nil, &sketched
+	}
 }
 
 // mayAsk is false once the caller has been refused a dry run of this kind.
 func (r *Recorder) mayAsk(j *job) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return !r.local.Has(j.Key.GroupKind)
+	return !j.isSketch && !r.local.Has(j.Key.GroupKind)
 }
 
 // answered returns the refusal that Tenure itself would get.
@@ -136,6 +141,9 @@ func (r *Recorder) apply(ctx context.Context, j *job, a *assessment, verb model.
 	// An unwanted object whose finalizers are taken off is going anyway.
 	if j.Want != nil || verb != model.Clear {
 		j.Change = &model.Change{Verb: verb, Problem: *j.flagged("", "", differences).Problem, Gated: verb == model.Delete && !j.Policy.GrantsAccess}
+	}
+	if j.Want != nil && j.Want.WaitsFor != "" {
+		j.Change.Message = "It waits for " + words.Sentence(j.Want.WaitsFor)
 	}
 	if j.Key.GroupKind == builtin.Namespace && j.Want != nil {
 		AssumeNamespace(j.site.Schedule, &unstructured.Unstructured{Object: j.Want.Manifest.Content}, nil)

@@ -41,7 +41,9 @@ func restrain(f Facts, d Decision) Decision {
 	removes := d.Verb == model.Delete || d.Verb == model.Release
 	repairs := d.Verb == model.Repair || f.Placed && (d.Verb == model.Create || d.Verb == model.Update)
 	switch {
-	case d.Verb == model.Keep, d.Verb == model.Flag, d.Verb == model.Ask:
+	case d.Verb == model.Keep && f.ValueUnknown:
+		return wait(ForReadiness)
+	case d.Verb == model.Keep, d.Verb == model.Flag, d.Verb == model.Ask, d.Verb == model.Wait:
 		return d
 	case d.Verb == model.Create && f.Policy.NeverCreates:
 		return wait(ForCreation)
@@ -55,10 +57,14 @@ func restrain(f Facts, d Decision) Decision {
 		return wait(ForHooks)
 	case d.Verb == model.Delete && f.Finalizing:
 		return wait(ForCustomResources)
+	case d.Verb == model.Delete && f.Followed:
+		return wait(ForFollowers)
 	case removes, d.Verb == model.Lock, d.Verb == model.Clear:
 		return d
 	case f.Blocked && !repairs:
 		return wait(ForDependency)
+	case f.Awaits && !repairs:
+		return wait(ForReadiness)
 	case !f.Prepared:
 		return do(model.Prepare, d.Why)
 	case f.Immutable && f.Policy.OnImmutable == v1alpha1.OnImmutableRecreate && !f.HoldsData:

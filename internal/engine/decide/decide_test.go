@@ -162,7 +162,7 @@ func anyFacts(t *rapid.T) Facts {
 	f.Differences = rapid.SampledFrom([]compare.Differences{nil, changed, extra, added}).Draw(t, "differences")
 	for _, fact := range []*bool{
 		&f.Wanted, &f.ReadOnly, &f.Terminating, &f.Created, &f.HoldsData, &f.Inert, &f.CoOwned, &f.IsSource, &f.IsStray,
-		&f.Unlocked, &f.UnlockIsOver, &f.ManifestChanged, &f.MarksStale, &f.Confirmed,
+		&f.Unlocked, &f.UnlockIsOver, &f.ManifestChanged, &f.MarksStale, &f.Confirmed, &f.Awaits, &f.ValueUnknown,
 	} {
 		*fact = rapid.Bool().Draw(t, "fact")
 	}
@@ -181,6 +181,8 @@ func TestNoFactsLoseAnObject(t *testing.T) {
 				"wrote in spite of mode Report":    writes && f.ReadOnly && verb != model.Lock && (verb != model.Release || !f.Policy.Disowned),
 				"deleted what it may not":          verb == model.Delete && (f.Wanted || f.Standing != Ours || f.Gated || f.Early || f.PolicyUnknown),
 				"deleted data unasked":             verb == model.Delete && (f.HoldsData || !f.Created) && f.Policy.OnRemove != v1alpha1.OnRemoveDelete,
+				"deleted out of order":             verb == model.Delete && f.Followed,
+				"placed out of order":              f.Awaits && !f.Placed && slices.Contains([]model.Verb{model.Create, model.Adopt, model.Update}, verb),
 				"recreated data":                   verb == model.Recreate && f.HoldsData,
 				"placed before the guard is there": slices.Contains([]model.Verb{model.Create, model.Adopt, model.Update}, verb) && !f.Prepared,
 			} {

@@ -45,6 +45,9 @@ const (
 	ForHooks           Hold = "its release's pre-delete hooks"
 	ForCustomResources Hold = "the custom resources that it may have to finalize"
 	ForFinalizers      Hold = "its finalizers"
+
+	ForReadiness Hold = "an object to be ready, or a value to be known"
+	ForFollowers Hold = "the objects that came after it to go"
 )
 
 // Facts are all that the fate of one object depends on.
@@ -57,6 +60,8 @@ type Facts struct {
 	ReadOnly bool
 	// Blocked means that an owner which this one depends on is not ready, so that only repairs go ahead.
 	Blocked bool
+	// Awaits does the same for something of the owner's own. ValueUnknown means that the manifest is only the last that was whole.
+	Awaits, ValueUnknown bool
 
 	Object
 	Removal
@@ -97,6 +102,8 @@ type Removal struct {
 	Gated, Early bool
 	// Hooked and Finalizing have a deletion wait for pre-delete hooks, and for custom resources to go.
 	Hooked, Finalizing bool
+	// Followed has it wait for the objects that came after it.
+	Followed bool
 }
 
 // Attempt is how earlier writes have gone.

@@ -83,10 +83,13 @@ func isUnlocked(object cel.Expr) cel.Expr {
 	return cel.Code(`$1 != ""`, annotation(object, marks.UnlockedUntil))
 }
 
+// frozenMarks leaves out the sequence, which orders only removals within a namespace. Tenure's manager entry protects it.
+var frozenMarks = slices.DeleteFunc(slices.Clone(marks.Paths), func(path fieldpath.Path) bool { return path[2].Field == marks.SequenceAnnotation })
+
 // marksUnchanged holds whatever the rule leaves free. In an unlocked object that is every field.
 func (r *Rule) marksUnchanged(unlocked bool) cel.Expr {
 	before, after := cel.Code("dyn(before.fieldsV1)"), cel.Code("dyn(after.fieldsV1)")
-	values := fieldpath.Freeze{Frozen: append(fieldpath.MustParse("metadata.ownerReferences"), marks.Paths...)}
+	values := fieldpath.Freeze{Frozen: append(fieldpath.MustParse("metadata.ownerReferences"), frozenMarks...)}
 	entry := fieldpath.Freeze{Frozen: fieldpath.Cursor{fieldpath.Fields("f:metadata", "f:labels", "f:"+marks.OwnerLabel)}}.CEL(nil, before, after)
 	if !unlocked {
 		entry = cel.All(entry, entryUnchanged(r.free(), r.Kind.Shape, before, after))

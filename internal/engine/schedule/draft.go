@@ -49,6 +49,8 @@ type draft struct {
 	definitions map[schema.GroupVersionKind]model.Key
 	haltedBy    string
 	owned       map[schema.GroupVersionKind][]model.Target
+	sightings   map[model.Key]sighting
+	outputs     model.Outputs
 }
 
 type planned struct {
@@ -179,6 +181,9 @@ func (d *draft) renderParts() {
 		case part == oncePart:
 			objects = rendering.Once()
 			d.survey(objects)
+			if announcing, has := rendering.(model.Announcing); has {
+				d.outputs = announcing.Outputs()
+			}
 		case isOpen(namespace):
 			objects = rendering.In(asTarget(part, namespace))
 		}

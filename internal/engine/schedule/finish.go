@@ -3,6 +3,7 @@ package schedule
 import (
 	"time"
 
+	"github.com/tenure/tenure/internal/engine/decide"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
 )
@@ -35,7 +36,7 @@ func (c *Schedule) finish(w *Work, result Outcome) {
 		if c.claim(o, s, w.Rule); !o.isGuard {
 			c.Guards.Protect()
 		}
-	} else if !result.Parked && !result.Retry {
+	} else if !result.Parked && !result.Retry && result.Hold != decide.ForReadiness {
 		c.claim(o, s, nil)
 	}
 	if c.requeue(w, result); !result.Parked {
@@ -84,6 +85,7 @@ func (o *owner) conclude(s *slot, result Outcome) {
 	}
 	o.setSickness(s, result.Sickness)
 	o.noteHold(s, result.Hold)
+	o.see(s, result.Seen)
 	if result.State == Untried && s.want == nil {
 		o.delayed.Insert(s)
 		o.announce()

@@ -152,15 +152,20 @@ func (o *owner) releaseHolds() {
 
 // awaitsOthers has a slot queued again when the first of its prerequisites that is not in sync is.
 func (o *owner) awaitsOthers(s *slot) bool {
+	first := o.firstUnsynced(s)
+	if first != nil && !slices.Contains(first.dependents, s) {
+		first.dependents = append(first.dependents, s)
+	}
+	return first != nil
+}
+
+func (o *owner) firstUnsynced(s *slot) *slot {
 	for _, key := range s.want.After {
 		if first := o.slots[key]; first != nil && first.want != nil && first.state != Synced && first.state != Resting {
-			if !slices.Contains(first.dependents, s) {
-				first.dependents = append(first.dependents, s)
-			}
-			return true
+			return first
 		}
 	}
-	return false
+	return nil
 }
 
 func (o *owner) wakeDependents(s *slot) {

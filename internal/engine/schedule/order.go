@@ -95,7 +95,7 @@ func (o *owner) countCustom(s *slot, delta int) {
 // isFinalizing reports whether an unwanted object may be needed for custom resources that have yet to go.
 // An owner with no workload is nobody's operator, so one namespace's finalizer holds up no other namespace.
 func (o *owner) isFinalizing(s *slot) bool {
-	if len(o.custom) == 0 || !builtin.ServesOperators(s.key.GroupKind) {
+	if len(o.custom) == 0 || !builtin.ServesOperators(s.key.GroupKind) || o.followsCustom(s) {
 		return false
 	}
 	runs := slices.ContainsFunc(builtin.Workloads, func(kind schema.GroupKind) bool { return o.perKind[kind] > 0 })
@@ -117,7 +117,14 @@ func (o *owner) wakeFinalizers(gone *slot) {
 
 // noteHold has a slot looked at again when what its job waited for ends.
 func (o *owner) noteHold(s *slot, hold decide.Hold) {
+	o.awaiting.Delete(s)
 	switch s.hold = hold; hold {
+	case decide.ForReadiness:
+		o.awaiting.Insert(s)
+	case decide.ForFollowers:
+		if o.held.Insert(s); !o.isFollowed(s) {
+			o.enqueue(s)
+		}
 	case decide.ForDependency:
 		if o.blocked.Insert(s); o.blockedBy == "" {
 			o.enqueue(s)

@@ -56,6 +56,7 @@ type owner struct {
 	// changes are the writes that were only recorded.
 	changes map[model.Key]model.Change
 	ordering
+	observing
 	reporting
 }
 
@@ -64,8 +65,9 @@ func newOwner(c *Schedule, id string, ran []string) *owner {
 		untried: map[turn]int{}, parked: map[turn]sets.Set[*slot]{}, delayed: sets.New[*slot](), ran: readRan(ran),
 		schedule: c, id: id, slots: map[model.Key]*slot{}, perKind: map[schema.GroupKind]int{},
 		held: sets.New[*slot](), troubled: sets.New[*slot](), unhealthy: sets.New[*slot](), deletions: sets.New[*slot](),
-		ordering: ordering{blocked: sets.New[*slot](), custom: map[string]int{}},
-		doubts:   doubts{}, changes: map[model.Key]model.Change{},
+		ordering:  ordering{blocked: sets.New[*slot](), custom: map[string]int{}},
+		observing: observing{awaiting: sets.New[*slot]()},
+		doubts:    doubts{}, changes: map[model.Key]model.Change{},
 		planning: planning{
 			partBytes: map[string]int{}, versions: map[schema.GroupVersionKind]string{},
 			parts: map[string][]*model.Key{}, staleParts: sets.New[string](),
@@ -135,7 +137,7 @@ func (o *owner) want(key model.Key, want *model.Object, rule *guard.Rule) {
 			o.perKind[key.GroupKind]++
 			o.resweep(key.GroupKind)
 		}
-	case s.state == Synced && !o.recheckAll && sameWant(s.want, want) && guard.SameRule(s.rule, rule):
+	case s.isAtRest() && !o.recheckAll && sameWant(s.want, want) && looksAlike(s.want, want) && guard.SameRule(s.rule, rule):
 		// Its prerequisites may differ, and count if it has to be made again.
 		s.want = want
 		return
@@ -148,6 +150,11 @@ func (o *owner) want(key model.Key, want *model.Object, rule *guard.Rule) {
 			o.held.Delete(s)
 		}
 	}
+	if want == nil {
+		delete(o.sightings, key)
+	} else if !sameWant(s.want, want) || !looksAlike(s.want, want) {
+		o.see(s, nil)
+	}
 	if !sameWant(s.want, want) {
 		s.Harmless, s.permitted, s.dueAt, s.wasWanted = nil, false, time.Time{}, true
 		o.delayed.Delete(s)
@@ -157,6 +164,8 @@ func (o *owner) want(key model.Key, want *model.Object, rule *guard.Rule) {
 	s.Placed = s.Placed && !o.recheckAll && sameWant(s.want, want) && guard.SameRule(s.rule, rule)
 	s.want, s.rule, s.state, s.Checked, s.hold = want, rule, Untried, "", ""
 	o.blocked.Delete(s)
+	o.awaiting.Delete(s)
+	o.noteSequence(s)
 	s.epoch++
 	delete(o.changes, key)
 	o.count(s, +1)
@@ -167,7 +176,7 @@ func sameWant(a, b *model.Object) bool {
 	if a == nil || b == nil || a.Manifest == nil || b.Manifest == nil {
 		return reflect.DeepEqual(a, b)
 	}
-	return a.Manifest.Digest == b.Manifest.Digest && reflect.DeepEqual(a.Policy, b.Policy) && reflect.DeepEqual(a.Proofs, b.Proofs)
+	return a.Manifest.Digest == b.Manifest.Digest && a.Sequence == b.Sequence && reflect.DeepEqual(a.Policy, b.Policy) && reflect.DeepEqual(a.Proofs, b.Proofs)
 }
 
 func (o *owner) resweep(kind schema.GroupKind) {
@@ -179,6 +188,9 @@ func (o *owner) resweep(kind schema.GroupKind) {
 }
 
 func (o *owner) settle(s *slot, state State, problem *v1alpha1.Problem) {
+	if state == Waiting || state == Flagged {
+		o.see(s, nil)
+	}
 	if s.state == state && reflect.DeepEqual(s.problem, problem) {
 		return
 	}
@@ -213,6 +225,7 @@ func (o *owner) drop(s *slot) {
 	o.troubled.Delete(s)
 	o.unhealthy.Delete(s)
 	o.blocked.Delete(s)
+	o.awaiting.Delete(s)
 	o.doubts.set(s, false)
 	o.schedule.claim(o, s, nil)
 	o.schedule.queue.Forget(Task{owner: o, key: s.key})
@@ -222,6 +235,7 @@ func (o *owner) drop(s *slot) {
 	}
 	o.wakeDependents(s)
 	o.wakeFinalizers(s)
+	o.wakeFollowed(s)
 	if s.key.Name != "" {
 		if o.perKind[s.key.GroupKind]--; o.perKind[s.key.GroupKind] == 0 {
 			o.resweep(s.key.GroupKind)

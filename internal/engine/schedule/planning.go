@@ -84,6 +84,9 @@ func (c *Schedule) plan(ctx context.Context, o *owner) {
 	}
 	began := time.Now()
 	draft.render(ctx)
+	if c.Rendered != nil {
+		c.Rendered(draft.assigned.Owner.Kind)
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -161,7 +164,7 @@ func (o *owner) startPlan() *draft {
 	}
 	d := &draft{
 		schedule: c, ownerID: o.id, assigned: o.assigned, whole: o.allStale, replans: o.replans, views: o.views(),
-		rules: sets.New[string](), partBytes: map[string]int{},
+		rules: sets.New[string](), partBytes: map[string]int{}, sightings: maps.Clone(o.sightings),
 		namespaces: map[string]*cache.Entry{}, parts: map[string][]planned{}, consulted: sets.New[string](),
 		allowances: allowances{accounts: o.accounts, widened: map[widening]*model.Policy{}},
 	}
@@ -224,7 +227,7 @@ func (o *owner) commit(d *draft) {
 	}
 	if _, rendered := d.parts[oncePart]; rendered {
 		o.recheckAll = o.recheckAll || o.haltedBy != d.haltedBy || !d.whole && !slices.Equal(o.accounts, d.accounts)
-		o.accounts = d.accounts
+		o.accounts, o.outputs = d.accounts, d.outputs
 		o.consulted, o.tenant, o.definitions, o.haltedBy = d.consulted, d.tenant, d.definitions, d.haltedBy
 	}
 	for name, view := range d.views {
@@ -238,9 +241,11 @@ func (o *owner) commit(d *draft) {
 	for _, objects := range d.parts {
 		for _, object := range objects {
 			wanted.Insert(object.Key)
+			object = o.withLastKnown(object, d.assigned.Revision)
 			o.want(object.Key, object.Object, object.rule)
 		}
 	}
+	o.renderedUnder = d.assigned.Revision
 	for part, objects := range d.parts {
 		for _, key := range o.parts[part] {
 			if !wanted.Has(*key) && o.slots[*key] != nil {

@@ -108,6 +108,7 @@ func (o *owner) report() *model.Report {
 		r.Listed = append(r.Listed, *s.problem)
 	}
 	o.reportHealth(r)
+	o.reportWaits(r)
 	for _, kind := range a.prunedKinds() {
 		if s := o.slots[model.Key{GroupKind: kind}]; o.planned() && s != nil && s.isSweep() && s.state == Synced {
 			r.Cleared = append(r.Cleared, kind)

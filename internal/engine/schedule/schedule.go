@@ -42,6 +42,8 @@ type Options struct {
 	// IsCurrent and HubIsCurrent are false while a watch that writes rest on is behind.
 	IsCurrent, HubIsCurrent func() bool
 	Report                  func(*model.Report)
+	// Rendered may be nil.
+	Rendered func(ownerKind string)
 	// Decided hears of the decisions that need no job.
 	Decided func(marks.Owner, model.Key, decide.Decision)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tenure/tenure/internal/engine/guard"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 // An owner's work goes in phases: placing by rank, removing by reverse rank, then sweeping.
@@ -68,6 +69,8 @@ type slot struct {
 	dueAt      time.Time
 	gatedUnder *model.Policy
 	wasWanted  bool
+	// sequence is set for an object that is no longer wanted.
+	sequence marks.Sequence
 	// cancelled is the UID of a Job that was deleted before it had finished.
 	cancelled types.UID
 	Memory
@@ -92,6 +95,10 @@ type Memory struct {
 }
 
 func (s *slot) isSweep() bool { return s.want == nil && s.key.Name == "" }
+
+func (s *slot) isAtRest() bool {
+	return s.state == Synced || s.state == Resting && s.want != nil && s.want.IsRef
+}
 
 func (s *slot) phase() int {
 	switch {

@@ -28,9 +28,11 @@ type Work struct {
 	HaltedBy string
 	// Blocked has all but repairs wait for another owner.
 	Blocked bool
-	// Gated, Hooked, Finalizing and RemovableAt hold a removal back. WasWanted means that this process has seen the object wanted.
-	Gated, Hooked, Finalizing, WasWanted bool
-	RemovableAt                          time.Time
+	// Awaits does the same for an object or a value of the owner's own.
+	Awaits bool
+	// Gated, Hooked, Finalizing, Followed and RemovableAt hold a removal back. WasWanted means that this process has seen the object wanted.
+	Gated, Hooked, Finalizing, Followed, WasWanted bool
+	RemovableAt                                    time.Time
 
 	// The job changes the rest as it learns.
 	Rule *guard.Rule
@@ -59,6 +61,8 @@ type Outcome struct {
 	NameRefused bool
 	Sickness    model.Sickness
 	Hold        decide.Hold
+	// Seen is set for an object that is ready, if the renderer asks.
+	Seen *model.Sighting
 }
 
 // begin returns the work for a task, or nil if the slot can be settled or must wait without a job.
@@ -111,7 +115,8 @@ func (o *owner) workFor(t Task, s *slot, view cache.View) *Work {
 		Assigned: o.assigned, OwnerID: o.id, Key: s.key, Want: s.want, Policy: o.policy(s), View: view, HaltedBy: o.haltedBy,
 		WasWanted: s.wasWanted, Rule: s.rule, Run: o.runOf(s), Memory: s.Memory, task: t, slot: s, epoch: s.epoch, round: o.round,
 	}
-	if w.Blocked = o.blockedBy != ""; s.want == nil {
+	if w.Blocked, w.Awaits = o.blockedBy != "", s.want != nil && s.want.WaitsFor != ""; s.want == nil {
+		w.Followed = o.isFollowed(s)
 		s.gatedUnder, w.RemovableAt = w.Policy, o.removableAt(s, w.Policy)
 		w.Hooked, w.Finalizing = o.releases().Hooked.Has(s.key), !w.Policy.GoesAtOnce() && o.isFinalizing(s)
 	}

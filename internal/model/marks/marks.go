@@ -32,6 +32,8 @@ const (
 	PlaceAnnotation = "tenure.dev/place"
 	// DeclaredAnnotation lists the fields that protect: Fields guards.
 	DeclaredAnnotation = "tenure.dev/declared"
+	// SequenceAnnotation holds a Sequence, which must outlive the Blueprint's resource.
+	SequenceAnnotation = "tenure.dev/sequence"
 
 	// UnlockedUntil, a time in RFC 3339, opens an object. The other two say who opened it and why.
 	UnlockedUntil = "tenure.dev/unlocked-until"
@@ -54,8 +56,10 @@ const GuardKind, TenancyKind = "Guard", "Tenancy"
 // Labels and Annotations list every mark that Tenure applies, and Unlock those that people set.
 var (
 	Labels      = []string{OwnerLabel, GuardLabel}
-	Annotations = []string{OwnerAnnotation, HubAnnotation, OriginAnnotation, AppliedAnnotation, OnRemoveAnnotation, PlaceAnnotation, DeclaredAnnotation}
-	Unlock      = []string{UnlockedUntil, UnlockedBy, UnlockReason}
+	Annotations = []string{
+		OwnerAnnotation, HubAnnotation, OriginAnnotation, AppliedAnnotation, OnRemoveAnnotation, PlaceAnnotation, DeclaredAnnotation, SequenceAnnotation,
+	}
+	Unlock = []string{UnlockedUntil, UnlockedBy, UnlockReason}
 )
 
 // Paths lead to every mark.
@@ -84,6 +88,9 @@ func (o Owner) String() string {
 	}
 	return o.Kind + "/" + o.Namespace + "/" + o.Name
 }
+
+// IsInstance is true for an object of a Blueprint's own kind, which is written Kind.group.
+func (o Owner) IsInstance() bool { return strings.Contains(o.Kind, ".") }
 
 // ParseOwner undoes String.
 func ParseOwner(text string) Owner {

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -16,11 +15,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/operator/install"
 )
 
-// Kind is one of Tenure's kinds.
+// Kind is one of Tenure's kinds, or a Blueprint's own.
 type Kind struct {
+	schema.GroupVersion
 	apiextensionsv1.CustomResourceDefinitionNames
 	Namespaced bool
 	Schema     *apiextensionsv1.JSONSchemaProps
@@ -28,7 +29,18 @@ type Kind struct {
 
 // Resource addresses it.
 func (k Kind) Resource() schema.GroupVersionResource {
-	return v1alpha1.GroupVersion.WithResource(k.Plural)
+	return k.WithResource(k.Plural)
+}
+
+// Stored is its name for the package stored.
+func (k Kind) Stored() string { return stored.NameOf(k.Resource()) }
+
+// OwnerKind is its name in marks and in references.
+func (k Kind) OwnerKind() string {
+	if k.Group == v1alpha1.Group {
+		return k.Kind
+	}
+	return k.Kind + "." + k.Group
 }
 
 var known = runtime.NewScheme()
@@ -37,11 +49,17 @@ func init() { utilruntime.Must(v1alpha1.AddToScheme(known)) }
 
 // New returns an empty one.
 func (k Kind) New() ctrlclient.Object {
+	if k.Group != v1alpha1.Group {
+		return &v1alpha1.Topology{}
+	}
 	return reflect.New(known.KnownTypes(v1alpha1.GroupVersion)[k.Kind]).Interface().(ctrlclient.Object)
 }
 
 // IsOwner is true for the kinds that place objects.
 func (k Kind) IsOwner() bool {
+	if k.Group != v1alpha1.Group {
+		return true
+	}
 	_, has := k.Schema.Properties["status"].Properties["inventory"]
 	return has
 }
@@ -54,7 +72,7 @@ var All = sync.OnceValue(func() (kinds []Kind) {
 		if text, err := install.CRDs.ReadFile(file); errors.Join(err, yaml.Unmarshal(text, &definition)) != nil {
 			panic("the embedded " + file + " is damaged")
 		}
-		kinds = append(kinds, Kind{definition.Spec.Names, definition.Spec.Scope == apiextensionsv1.NamespaceScoped,
+		kinds = append(kinds, Kind{v1alpha1.GroupVersion, definition.Spec.Names, definition.Spec.Scope == apiextensionsv1.NamespaceScoped,
 			definition.Spec.Versions[0].Schema.OpenAPIV3Schema})
 	}
 	return kinds
@@ -67,9 +85,8 @@ func Owners() []Kind {
 
 // Find takes any name that kubectl would.
 func Find(name string) (Kind, bool) {
-	name = strings.TrimSuffix(strings.ToLower(name), "."+v1alpha1.Group)
 	for _, kind := range All() {
-		if name == kind.Singular || name == kind.Plural || slices.Contains(kind.ShortNames, name) {
+		if kind.IsCalled(name) {
 			return kind, true
 		}
 	}

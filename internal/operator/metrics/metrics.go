@@ -29,6 +29,9 @@ var (
 	writes = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "tenure_writes_total", Help: "Objects written, by their owner's kind and what was done.",
 	}, []string{"kind", "action"})
+	renders = factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "tenure_renders_total", Help: "Times that an owner, or a part of one, was rendered for a cluster, by its kind.",
+	}, []string{"kind"})
 	repairs = factory.NewCounter(prometheus.CounterOpts{Name: "tenure_repairs_total",
 		Help: "Objects that were put back after someone changed or deleted them."})
 	requests = factory.NewCounterVec(prometheus.CounterOpts{
@@ -64,6 +67,9 @@ func Wrote(ownerKind string, verb model.Verb) {
 		repairs.Inc()
 	}
 }
+
+// Rendered counts one run of a renderer.
+func Rendered(ownerKind string) { renders.WithLabelValues(ownerKind).Inc() }
 
 // CountMembers follows a fleet that is still empty.
 func CountMembers(all *fleet.Fleet) {

@@ -1,13 +1,12 @@
 package blueprint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/types"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,8 +14,8 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
-	"github.com/tenure/tenure/internal/render"
 	"github.com/tenure/tenure/internal/render/expr"
+	"github.com/tenure/tenure/internal/render/placement"
 	"github.com/tenure/tenure/internal/render/variables"
 )
 
@@ -28,21 +27,25 @@ type Blueprint struct {
 	policy              model.Policy
 	// resources come after those that they name.
 	resources []*resource
+	refs      []*ref
+	charts    []*release
+	outputs   outputs
 	kinds     []schema.GroupVersionKind
 }
 
-type resource struct {
-	*render.Template
-	id string
-	// when, forEach and key may be nil.
-	when, forEach, key expr.Node
-	keep               int
-	policy             model.Policy
-	needs              []string
+// scopes are what each part of a Blueprint is compiled in.
+type scopes struct {
+	// settings has vars and topology, and objects all the rest too.
+	settings, objects *cel.Env
+	library           *expr.Library
 }
 
-// Compile checks all that can be checked without a Topology or a cluster.
-func Compile(from *v1alpha1.Blueprint) (*Blueprint, error) {
+func (s scopes) compiler(env *cel.Env) *expr.Compiler {
+	return &expr.Compiler{Env: env, Library: s.library}
+}
+
+// Compile checks all that can be checked without a Topology or a cluster. Fetched is empty, or has an entry for each chart.
+func Compile(from *v1alpha1.Blueprint, fetched []placement.Chart) (*Blueprint, error) {
 	b, base := &Blueprint{name: from.Name}, model.DefaultPolicy()
 	base.Protect = v1alpha1.ProtectFields
 	var selectorErr, membersErr, policyErr, variablesErr error
@@ -53,27 +56,39 @@ func Compile(from *v1alpha1.Blueprint) (*Blueprint, error) {
 	if err := errors.Join(selectorErr, membersErr, policyErr, variablesErr); err != nil {
 		return nil, err
 	}
-	env, err := blueprintEnvironment(b.variables)
+	if i := slices.IndexFunc(v1alpha1.ReservedVariables, b.variables.Has); i >= 0 && from.Spec.API != nil {
+		return nil, fmt.Errorf("variables: a kind of its own has the field spec.%s already, so give the variable another name",
+			v1alpha1.ReservedVariables[i])
+	}
+	in, err := newScopes(b.variables)
 	if err != nil {
 		return nil, err
 	}
-	var resources []*resource
-	expressions := expr.NewLibrary()
 	for _, written := range from.Spec.Resources {
-		r, err := compileResource(&expr.Compiler{Env: env, Library: expressions}, written, b.policy)
+		r, err := compileResource(in, written, b.policy)
 		if err != nil {
 			return nil, r.Invalid(err)
 		}
-		if resources = append(resources, r); !slices.Contains(b.kinds, r.Kind) {
-			b.kinds = append(b.kinds, r.Kind)
-		}
+		b.resources = append(b.resources, r)
+		b.addKind(r.Kind)
 	}
-	b.resources, err = inOrder(resources)
-	return b, err
+	if err := cmp.Or(b.addRefs(in, from.Spec.Refs), b.addCharts(in, from.Spec.Charts, fetched), b.addOutputs(in, from.Spec.Outputs), b.link()); err != nil {
+		return nil, err
+	}
+	return b, b.checkSecrets(from.Spec)
+}
+
+func (b *Blueprint) addKind(kind schema.GroupVersionKind) {
+	if !slices.Contains(b.kinds, kind) {
+		b.kinds = append(b.kinds, kind)
+	}
 }
 
 // Name is the Blueprint's.
 func (b *Blueprint) Name() string { return b.name }
+
+// Variables is their schema.
+func (b *Blueprint) Variables() *variables.Schema { return b.variables }
 
 // Forbids says why it may not be used on a member, or nothing.
 func (b *Blueprint) Forbids(member model.Target) string {
@@ -83,10 +98,10 @@ func (b *Blueprint) Forbids(member model.Target) string {
 	return "The clusterSelector of the Blueprint " + b.name + " does not allow the member."
 }
 
-func blueprintEnvironment(schema *variables.Schema) (*cel.Env, error) {
+func newScopes(schema *variables.Schema) (in scopes, err error) {
 	base, err := expr.BaseEnvironment()
 	if err != nil {
-		return nil, err
+		return in, err
 	}
 	fields := map[string]*apiservercel.DeclField{}
 	text, texts := apiservercel.StringType, apiservercel.NewMapType(apiservercel.StringType, apiservercel.StringType, -1)
@@ -96,78 +111,16 @@ func blueprintEnvironment(schema *variables.Schema) (*cel.Env, error) {
 	vars, topology := schema.Type(), apiservercel.NewObjectType("Topology", fields)
 	options, err := apiservercel.NewDeclTypeProvider(vars, topology).EnvOptions(base.CELTypeProvider())
 	if err != nil {
-		return nil, err
+		return in, err
 	}
-	return base.Extend(append(options, cel.Variable("vars", vars.CelType()), cel.Variable("topology", topology.CelType()),
-		cel.Variable("resources", cel.MapType(cel.StringType, cel.DynType)))...)
+	if in.settings, err = base.Extend(append(options, cel.Variable("vars", vars.CelType()), cel.Variable("topology", topology.CelType()))...); err != nil {
+		return in, err
+	}
+	byID := cel.MapType(cel.StringType, cel.DynType)
+	in.library = expr.NewLibrary()
+	in.objects, err = in.settings.Extend(cel.Variable(rendered, byID), cel.Variable(live, byID), cel.Variable(refs, byID), expr.Unmanaged)
+	return in, err
 }
 
-// compileResource returns the resource's identity even with an error.
-func compileResource(c *expr.Compiler, from v1alpha1.Resource, base model.Policy) (r *resource, err error) {
-	r = &resource{id: from.ID, policy: base, Template: &render.Template{
-		Kind: schema.FromAPIVersionAndKind(from.Template.APIVersion, from.Template.Kind), Place: "resources[id=" + from.ID + "]",
-		Written: from.Template.Metadata.Name,
-	}}
-	if from.Rotate != nil {
-		r.keep = max(1, int(from.Rotate.Keep))
-	}
-	if from.Policy != nil {
-		if r.policy, err = base.With(from.Policy); err != nil {
-			return r, err
-		}
-	}
-	if from.ForEach != "" {
-		var list *cel.Type
-		if r.forEach, list, err = c.Whole(from.ForEach, "forEach", types.ListKind, "a list"); err != nil {
-			return r, err
-		}
-		item := cel.DynType
-		if list.Kind() == types.ListKind {
-			item = list.Parameters()[0]
-		}
-		if c.Env, err = c.Env.Extend(cel.Variable("item", item)); err != nil {
-			return r, err
-		}
-		r.key = c.Compile(from.Key, "key")
-	}
-	if from.When != "" {
-		if r.when, _, err = c.Whole(from.When, "when", types.BoolKind, "true or false"); err != nil {
-			return r, err
-		}
-	}
-	if r.Template = render.NewTemplate(c, from.Template, r.Place); len(c.Errors) > 0 {
-		return r, c.Errors[0]
-	}
-	r.needs, err = c.NamedResources()
-	return r, err
-}
-
-// inOrder puts each resource after those that it names.
-func inOrder(resources []*resource) (ordered []*resource, err error) {
-	var visit func(r *resource, trail []string) error
-	visit = func(r *resource, trail []string) error {
-		if start := slices.Index(trail, r.id); start >= 0 {
-			return fmt.Errorf("the resources refer to each other in a cycle: %s", strings.Join(append(trail[start:], r.id), " -> "))
-		}
-		if slices.Contains(ordered, r) {
-			return nil
-		}
-		for _, id := range r.needs {
-			needed := slices.IndexFunc(resources, func(other *resource) bool { return other.id == id })
-			if needed < 0 {
-				return fmt.Errorf("%s names resources.%s, and no resource has that id", r.Place, id)
-			}
-			if err := visit(resources[needed], append(slices.Clip(trail), r.id)); err != nil {
-				return err
-			}
-		}
-		ordered = append(ordered, r)
-		return nil
-	}
-	for _, r := range resources {
-		if err := visit(r, nil); err != nil {
-			return nil, err
-		}
-	}
-	return ordered, nil
-}
+// The variables that hold objects by id.
+const rendered, live, refs = "resources", "live", "refs"

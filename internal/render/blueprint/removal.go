@@ -55,7 +55,11 @@ func NewRemoval(from *v1alpha1.Blueprint) *Removal {
 // PolicyFor follows the resource that the object most likely came from, or else the Blueprint.
 //
 // It only ever makes a removal milder than the default. An onRemove of Delete must have been stored on the object.
+// The empty key stands for a release as a whole.
 func (b *Removal) PolicyFor(key model.Key, _ model.Surroundings) model.Policy {
+	if key == (model.Key{}) {
+		return b.policy
+	}
 	policy := model.DefaultPolicy()
 	policy.Mode = b.policy.Mode
 	releases, closest, reports := b.policy.OnRemove == v1alpha1.OnRemoveRelease, -1, false

@@ -77,17 +77,25 @@ var secretName = regexp.MustCompile(`(?i)(password|passwd|passphrase|secret|toke
 
 // SecretTexts returns the Texts under names such as password and apiKey.
 func SecretTexts(value any) (texts model.Hidden) {
+	for _, text := range SecretValues(value) {
+		texts = append(texts, forms(text)...)
+	}
+	return texts
+}
+
+// SecretValues returns them only as they are written.
+func SecretValues(value any) (texts []string) {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
 			if text, isText := value[name].(string); isText && secretName.MatchString(name) {
-				texts = append(texts, forms(text)...)
+				texts = append(texts, text)
 			}
-			texts = append(texts, SecretTexts(value[name])...)
+			texts = append(texts, SecretValues(value[name])...)
 		}
 	case []any:
 		for _, item := range value {
-			texts = append(texts, SecretTexts(item)...)
+			texts = append(texts, SecretValues(item)...)
 		}
 	}
 	return texts

@@ -98,9 +98,11 @@ type expression struct {
 	source  string
 	checked *cel.Ast
 	program cel.Program
+	// readsLive means that a field which is missing may yet come.
+	readsLive bool
 }
 
-func (c *Compiler) expression(source string) (_ *expression, err error) {
+func (c *Compiler) expression(source, place string) (_ *expression, err error) {
 	if c.Env == nil {
 		if c.Env, err = targetEnvironment(); err != nil {
 			return nil, err
@@ -108,7 +110,7 @@ func (c *Compiler) expression(source string) (_ *expression, err error) {
 	}
 	e, err := c.Library.expression(c.Env, source)
 	if err == nil {
-		c.expressions = append(c.expressions, e)
+		c.sites = append(c.sites, site{e, place, c.inKey})
 	}
 	return e, err
 }
@@ -125,6 +127,7 @@ func newExpression(env *cel.Env, source string) (_ *expression, err error) {
 	if issues.Err() != nil {
 		return nil, e.failed(errors.New(issues.Errors()[0].Message))
 	}
+	e.readsLive = len(e.identifiers(liveRoots)) > 0
 	e.program, err = env.Program(e.checked, metered(e.checked), cel.CostTracking(&library.CostEstimator{}), cel.CostLimit(MaxCost))
 	return e, err
 }
@@ -148,6 +151,9 @@ func (e *expression) evaluate(in *Evaluation) (any, error) {
 	if err != nil {
 		return nil, e.failed(err)
 	}
+	if isUnmanaged(result) {
+		return unmanaged{}, nil
+	}
 	value, err := in.plain(result)
 	if err != nil {
 		return nil, e.failed(err)
@@ -168,7 +174,11 @@ func (in *Evaluation) plain(value ref.Val) (any, error) {
 		return nil, ErrTooLarge
 	}
 	switch typed := value.(type) {
-	case types.String, types.Bool, types.Int:
+	case *types.Err:
+		return nil, typed
+	case types.String:
+		return string(typed), in.vet(string(typed))
+	case types.Bool, types.Int:
 		return typed.Value(), nil
 	case types.Uint:
 		return in.plain(typed.ConvertToType(types.IntType))
@@ -191,7 +201,17 @@ func (in *Evaluation) plain(value ref.Val) (any, error) {
 	case traits.Lister:
 		return in.plainList(typed)
 	}
+	if isUnmanaged(value) {
+		return nil, errStrayUnmanaged
+	}
 	return nil, fmt.Errorf("a manifest cannot hold a value of type %s", value.Type().TypeName())
+}
+
+func (in *Evaluation) vet(text string) error {
+	if in.Vet == nil {
+		return nil
+	}
+	return in.Vet(text)
 }
 
 func (in *Evaluation) plainMap(from traits.Mapper) (any, error) {
@@ -204,7 +224,7 @@ func (in *Evaluation) plainMap(from traits.Mapper) (any, error) {
 		}
 		in.Yielded += len(name)
 		value, err := in.plain(from.Get(key))
-		if err != nil {
+		if err = cmp.Or(err, in.vet(string(name))); err != nil {
 			return nil, err
 		}
 		if value != (None{}) {

@@ -1,14 +1,10 @@
 package expr
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/ast"
-	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 )
 
@@ -24,36 +20,6 @@ func (c *Compiler) Whole(source, place string, sort types.Kind, inWords string) 
 		}
 	}
 	return nil, nil, fmt.Errorf("%s: must be one $[[ expression ]] that yields %s", place, inWords)
-}
-
-// NamedResources returns the IDs that follow "resources" in the expressions.
-func (c *Compiler) NamedResources() (ids []string, err error) {
-	for _, e := range c.expressions {
-		for _, use := range ast.MatchDescendants(ast.NavigateAST(e.checked.NativeRep()), ast.KindMatcher(ast.IdentKind)) {
-			if use.AsIdent() != "resources" {
-				continue
-			}
-			id := selectedFrom(use)
-			if id == "" {
-				return nil, errors.New("an expression uses resources as a whole; name one, as in resources.ID")
-			}
-			ids = append(ids, id)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(ids))), nil
-}
-
-func selectedFrom(operand ast.NavigableExpr) string {
-	parent, exists := operand.Parent()
-	switch {
-	case !exists:
-	case parent.Kind() == ast.SelectKind:
-		return parent.AsSelect().FieldName()
-	case parent.Kind() == ast.CallKind && slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect}, parent.AsCall().FunctionName()):
-		id, _ := parent.AsCall().Args()[1].AsLiteral().(types.String)
-		return string(id)
-	}
-	return ""
 }
 
 var (

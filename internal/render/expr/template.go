@@ -29,6 +29,12 @@ type Evaluation struct {
 	Yielded int
 	// Absent are the positions of the fields that yielded optional.none().
 	Absent [][]any
+	// Unmanaged are those that yielded unmanaged().
+	Unmanaged [][]any
+	// Unknown is the first value that is not known. The result is then good only for Sketch, and as a variable.
+	Unknown *UnknownError
+	// Vet, if set, may refuse each text that an expression yields.
+	Vet func(string) error
 }
 
 // PlacedError keeps the place apart from the cause, which may quote a Secret.
@@ -55,10 +61,11 @@ func FieldPlace(parent, name string) string {
 
 // Compiler notes what it meets. With no Env, expressions see target.
 type Compiler struct {
-	Env         *cel.Env
-	Library     *Library
-	expressions []*expression
-	Errors      []error
+	Env     *cel.Env
+	Library *Library
+	Errors  []error
+	sites   []site
+	inKey   bool
 }
 
 // Document compiles a whole value.
@@ -83,7 +90,10 @@ func (c *Compiler) Compile(value any, place string) Node {
 		var fields mapping
 		for _, name := range slices.Sorted(maps.Keys(typed)) {
 			at := FieldPlace(place, name)
-			fields = append(fields, field{at, c.text(name, at), c.Compile(typed[name], at)})
+			c.inKey = true
+			key := c.text(name, at)
+			c.inKey = false
+			fields = append(fields, field{at, key, c.Compile(typed[name], at)})
 		}
 		return foldIf(fields, !slices.ContainsFunc(fields, func(f field) bool { return !IsConstant(f.name) || !IsConstant(f.value) }))
 	case []any:
@@ -139,7 +149,7 @@ func (c *Compiler) text(source, place string) Node {
 	compiled := text{place: place, pieces: pieces, expressions: make([]*expression, len(pieces))}
 	for i, piece := range pieces {
 		if piece.IsExpression {
-			if compiled.expressions[i], err = c.expression(piece.Text); err != nil {
+			if compiled.expressions[i], err = c.expression(piece.Text, place); err != nil {
 				return c.broken(place, err)
 			}
 		}
@@ -163,7 +173,7 @@ type text struct {
 	expressions []*expression
 }
 
-func (t text) Render(in *Evaluation, _ []any) (any, error) {
+func (t text) Render(in *Evaluation, position []any) (any, error) {
 	var joined strings.Builder
 	for i, expression := range t.expressions {
 		if expression == nil {
@@ -171,6 +181,12 @@ func (t text) Render(in *Evaluation, _ []any) (any, error) {
 			continue
 		}
 		value, err := expression.evaluate(in)
+		if unknown := expression.unknownFrom(value, err); unknown != nil {
+			return in.noteUnknown(unknown, t.place), nil
+		}
+		if value == (unmanaged{}) && (len(t.pieces) > 1 || !isField(position)) {
+			err = expression.failed(errStrayUnmanaged)
+		}
 		if err != nil {
 			return nil, &PlacedError{t.place, err}
 		}
@@ -189,6 +205,14 @@ func (t text) Render(in *Evaluation, _ []any) (any, error) {
 	return joined.String(), nil
 }
 
+func isField(position []any) bool {
+	if len(position) == 0 {
+		return false
+	}
+	_, isName := position[len(position)-1].(string)
+	return isName
+}
+
 type field struct {
 	place       string
 	name, value Node
@@ -203,6 +227,9 @@ func (m mapping) Render(in *Evaluation, position []any) (any, error) {
 		if err != nil {
 			return nil, err
 		}
+		if isUnknown(key) {
+			continue
+		}
 		name, isString := key.(string)
 		if _, repeated := fields[name]; !isString || repeated {
 			return nil, &PlacedError{f.place, errors.New("a key must yield a string that no other key has")}
@@ -214,6 +241,8 @@ func (m mapping) Render(in *Evaluation, position []any) (any, error) {
 			return nil, err
 		case value == (None{}):
 			in.Absent = append(in.Absent, at)
+		case value == (unmanaged{}):
+			in.Unmanaged = append(in.Unmanaged, at)
 		default:
 			fields[name] = value
 		}

@@ -62,11 +62,16 @@ type Release struct {
 }
 
 func compileValues(written *apiextensionsv1.JSON, place string, all *expr.Library) (expr.Node, error) {
+	return CompileValues(&expr.Compiler{Library: all}, written, place)
+}
+
+// CompileValues compiles those of one chart.
+func CompileValues(c *expr.Compiler, written *apiextensionsv1.JSON, place string) (expr.Node, error) {
 	values := map[string]any{}
 	if written != nil && len(written.Raw) > 0 && kjson.Unmarshal(written.Raw, &values) != nil {
 		return nil, fmt.Errorf("%s must be a map of values", place)
 	}
-	return (&expr.Compiler{Library: all}).Document(values, place), nil
+	return c.Document(values, place), nil
 }
 
 func (p *Program) addCharts(charts []Chart, expressions *expr.Library) error {
@@ -104,7 +109,9 @@ type Site struct {
 	Namespaces map[string]model.Target
 }
 
-// siteFacts lets a Site stand in for a cluster where no kind is asked for.
+// AsCluster lets a Site stand in for a cluster where no kind is asked for.
+func (s Site) AsCluster() model.Cluster { return siteFacts{site: s} }
+
 type siteFacts struct {
 	model.Cluster
 	site Site
@@ -125,9 +132,15 @@ func (f siteFacts) Tenant(name string) (model.Target, bool) {
 	return tenant, exists
 }
 
-// Releases returns those that are wanted at a site. The program must be sound.
-func (p *Program) Releases(site Site) (wanted []Release) {
-	r := p.rendering(siteFacts{site: site}, nil)
+// Home is empty: a Placement's charts may reach any namespace.
+func (p *Program) Home() string { return "" }
+
+// Releases returns those that are wanted at a site, unless a selection or a release is wrong.
+func (p *Program) Releases(site Site) (wanted []Release, areKnown bool) {
+	if p.err != nil {
+		return nil, false
+	}
+	r := p.rendering(site.AsCluster(), nil)
 	named := sets.New[types.NamespacedName]()
 	for _, entry := range p.charts {
 		if entry.Namespace != "" {
@@ -148,7 +161,7 @@ func (p *Program) Releases(site Site) (wanted []Release) {
 			}
 		}
 	}
-	return wanted
+	return wanted, true
 }
 
 func (r *rendering) release(entry compiledChart, at targets) Release {
@@ -163,16 +176,16 @@ func (r *rendering) release(entry compiledChart, at targets) Release {
 		}
 	}
 	for _, layer := range layers {
-		values, err := r.values(layer, at)
+		values, err := RenderValues(layer, r.evaluating(at)())
 		release.Values, release.Err = chart.MergeValues(release.Values, values), cmp.Or(release.Err, err)
 	}
 	release.Hidden = slices.Concat(entry.Hidden, chart.SecretTexts(release.Values))
 	return release
 }
 
-// values go through JSON, since Helm reads every number in a file of values as a float.
-func (r *rendering) values(layer expr.Node, at targets) (values map[string]any, _ error) {
-	rendered, err := layer.Render(r.evaluating(at)(), nil)
+// RenderValues goes through JSON, since Helm reads every number in a file of values as a float.
+func RenderValues(layer expr.Node, in *expr.Evaluation) (values map[string]any, _ error) {
+	rendered, err := layer.Render(in, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,8 @@ type Yield struct {
 	HookAccounts []types.NamespacedName
 	Hidden       model.Hidden
 	Restraint    Restraint
+	// IsSettled means that the release is of its newest values, and has no hook left to run.
+	IsSettled bool
 }
 
 // Restraint narrows what is done with a Yield, whatever the policy says.
@@ -55,15 +57,25 @@ type withYields struct {
 
 // With adds what the charts yield on one cluster.
 func (p *Program) With(yields []Yield) model.Renderer {
-	with := &withYields{p, yields, slices.Clone(p.kinds)}
+	return &withYields{p, yields, WithKindsOf(yields, p.kinds)}
+}
+
+// Yielded returns only the objects of some yields, for an owner of some kinds.
+func (p *Program) Yielded(cluster model.Cluster, kinds []schema.GroupVersionKind, yields []Yield) []model.Object {
+	return (&yieldRendering{p.rendering(cluster, kinds), yields}).Once()
+}
+
+// WithKindsOf adds to a copy of the kinds.
+func WithKindsOf(yields []Yield, kinds []schema.GroupVersionKind) []schema.GroupVersionKind {
+	kinds = slices.Clone(kinds)
 	for _, yield := range yields {
 		for _, object := range yield.Objects {
-			if kind := object.GroupVersionKind(); !slices.Contains(with.kinds, kind) {
-				with.kinds = append(with.kinds, kind)
+			if kind := object.GroupVersionKind(); !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
 			}
 		}
 	}
-	return with
+	return kinds
 }
 
 func (w *withYields) Kinds() []schema.GroupVersionKind { return w.kinds }
@@ -200,7 +212,7 @@ func (p *Program) Hook(site Site, hook chart.Object, isNamespaced bool) (map[str
 	if p.overridesErr != nil {
 		return nil, p.overridesErr
 	}
-	r := p.rendering(siteFacts{site: site}, nil)
+	r := p.rendering(site.AsCluster(), nil)
 	t, at := templateOf(hook), targets{cluster: site.Cluster}
 	if isNamespaced {
 		at = r.in(r.cluster.Namespace(hook.Namespace))

@@ -112,7 +112,8 @@ func ownership(tenant string, onNamespaces []string, onTenant ...string) []rbacv
 	return []rbacv1.PolicyRule{
 		{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: onNamespaces},
 		{APIGroups: []string{v1alpha1.Group}, Resources: []string{"tenants"}, Verbs: []string{guard.VerbSelfServe}},
-		{APIGroups: []string{v1alpha1.Group}, Resources: []string{"tenants"}, ResourceNames: []string{tenant}, Verbs: append([]string{guard.VerbOwn}, onTenant...)},
+		{APIGroups: []string{v1alpha1.Group}, Resources: []string{"tenants"}, ResourceNames: []string{tenant},
+			Verbs: append([]string{guard.VerbOwn}, onTenant...)},
 	}
 }
 

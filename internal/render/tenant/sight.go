@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -14,6 +15,7 @@ import (
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/render/chart"
 )
 
 // Sight is what a tenant's owners may read on the hub. Some may only view, so it has nothing that spells out a Secret.
@@ -75,4 +77,13 @@ func SpellsOutASecret(m v1alpha1.Manifest) bool {
 	}
 	values := slices.AppendSeq(slices.Collect(maps.Values(secret.Data)), maps.Values(secret.StringData))
 	return slices.ContainsFunc(values, func(value string) bool { return !onlyNames.MatchString(value) })
+}
+
+// ValuesHoldASecret is true if a chart's values spell out something under a name such as password.
+func ValuesHoldASecret(written *apiextensionsv1.JSON) bool {
+	var values any
+	if written == nil || json.Unmarshal(written.Raw, &values) != nil {
+		return false
+	}
+	return slices.ContainsFunc(chart.SecretValues(values), func(value string) bool { return !onlyNames.MatchString(value) })
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -118,6 +120,40 @@ func checkRules(at *schema.Structural, path *field.Path) error {
 
 // Resolve returns the variables with their defaults. An error names paths, and no value that a rule's own message does not.
 func (s *Schema) Resolve(ctx context.Context, raw *apiextensionsv1.JSON) (map[string]any, error) {
+	values, err := decode(raw)
+	if err != nil {
+		return nil, err
+	}
+	return values, s.check(ctx, values)
+}
+
+// ResolveKnown is Resolve for variables that a server has admitted, perhaps under a later schema.
+func (s *Schema) ResolveKnown(ctx context.Context, raw *apiextensionsv1.JSON) (map[string]any, error) {
+	values, err := decode(raw)
+	if err != nil {
+		return nil, err
+	}
+	pruning.Prune(values, s.structure, false)
+	return values, s.check(ctx, values)
+}
+
+// Succeeds returns nil if variables that are stored under an earlier schema fit this one, and lose nothing but defaults.
+func (s *Schema) Succeeds(ctx context.Context, earlier *Schema, raw *apiextensionsv1.JSON) error {
+	values, err := decode(raw)
+	if err != nil {
+		return err
+	}
+	defaulting.Default(values, earlier.structure)
+	kept := runtime.DeepCopyJSON(values)
+	dropped := pruning.PruneWithOptions(kept, s.structure, false, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	restored := runtime.DeepCopyJSON(kept)
+	if defaulting.Default(restored, earlier.structure); !reflect.DeepEqual(restored, values) {
+		return fmt.Errorf("it would lose %s", strings.Join(dropped, ", "))
+	}
+	return s.check(ctx, kept)
+}
+
+func decode(raw *apiextensionsv1.JSON) (map[string]any, error) {
 	values := map[string]any{}
 	if raw != nil {
 		if len(raw.Raw) > MaxBytes {
@@ -130,6 +166,10 @@ func (s *Schema) Resolve(ctx context.Context, raw *apiextensionsv1.JSON) (map[st
 	if count(values) > MaxValues {
 		return nil, fmt.Errorf("variables: more than the limit of %d values", MaxValues)
 	}
+	return values, nil
+}
+
+func (s *Schema) check(ctx context.Context, values map[string]any) error {
 	faults := s.fill(root, values)
 	if len(faults) == 0 {
 		for _, unknown := range pruning.PruneWithOptions(values, s.structure, false, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
@@ -140,9 +180,9 @@ func (s *Schema) Resolve(ctx context.Context, raw *apiextensionsv1.JSON) (map[st
 		faults, _ = s.rules.Validate(ctx, root, s.structure, values, nil, celconfig.RuntimeCELCostBudget)
 	}
 	if len(faults) == 0 {
-		return values, nil
+		return nil
 	}
-	return nil, errors.New(describe(faults))
+	return errors.New(describe(faults))
 }
 
 func count(value any) int {
@@ -172,6 +212,12 @@ func describe(faults field.ErrorList) string {
 	}
 	slices.Sort(texts)
 	return strings.Join(texts, "; ")
+}
+
+// Has reports whether there is a variable of a name.
+func (s *Schema) Has(name string) bool {
+	_, has := s.structure.Properties[name]
+	return has
 }
 
 // Type is what expressions are checked against. Its values are plain decoded JSON.

@@ -50,7 +50,7 @@ func Import(options ImportOptions, to io.Writer) error {
 	name := strings.Trim(fmt.Sprintf("%.53s", notInName.ReplaceAllString(strings.ToLower(loaded.Name()), "-")), "-")
 	entry := v1alpha1.Chart{
 		Name: cmp.Or(options.Placement, name), Namespace: v1alpha1.DNSLabel(options.Namespace),
-		Chart: loaded.Name(), Version: loaded.Metadata.Version, Digest: archive.DigestOf(content),
+		ChartContent: v1alpha1.ChartContent{Chart: loaded.Name(), Version: loaded.Metadata.Version, Digest: archive.DigestOf(content)},
 	}
 	var chunks []any
 	entry.Chunks, chunks = archive.Cut(content, "chart", name, false)

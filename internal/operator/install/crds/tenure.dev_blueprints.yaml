@@ -26,6 +26,9 @@ spec:
     - jsonPath: .status.topologies
       name: Topologies
       type: integer
+    - jsonPath: .status.rollout.updated
+      name: Updated
+      type: integer
     - jsonPath: .spec.immutable
       name: Immutable
       type: boolean
@@ -63,6 +66,172 @@ spec:
             description: BlueprintSpec says what a Topology may ask for and what it
               gets.
             properties:
+              api:
+                description: api gives the Blueprint a kind of its own, whose spec
+                  is the variables.
+                properties:
+                  group:
+                    description: group must be used by nothing but Blueprints.
+                    maxLength: 189
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$
+                    type: string
+                  kind:
+                    description: kind is such as WebApp.
+                    maxLength: 55
+                    pattern: ^[A-Z][A-Za-z0-9]*$
+                    type: string
+                  plural:
+                    description: plural is the English plural of the kind if unset.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  version:
+                    description: version is v1alpha1 if unset.
+                    maxLength: 20
+                    pattern: ^v[1-9][0-9]*((alpha|beta)[1-9][0-9]*)?$
+                    type: string
+                required:
+                - group
+                - kind
+                type: object
+              charts:
+                description: charts are releases in the Topology's namespace.
+                items:
+                  description: BlueprintChart is one release of a Helm chart for each
+                    Topology. Its expressions see vars and topology.
+                  properties:
+                    chart:
+                      description: chart is the chart's name.
+                      maxLength: 250
+                      pattern: ^[A-Za-z0-9][-_.A-Za-z0-9]*$
+                      type: string
+                    chunks:
+                      description: chunks are ConfigMaps in tenure-system that hold
+                        the chart, as tenure chart import prints them.
+                      properties:
+                        count:
+                          description: count is how many there are.
+                          format: int32
+                          maximum: 600
+                          minimum: 1
+                          type: integer
+                        prefix:
+                          description: prefix starts each name.
+                          maxLength: 240
+                          pattern: ^[a-z0-9][-a-z0-9.]*$
+                          type: string
+                        secret:
+                          description: secret means that they are Secrets, as they
+                            are when the content holds one.
+                          type: boolean
+                      required:
+                      - count
+                      - prefix
+                      type: object
+                    digest:
+                      description: digest refuses any other content. It is that of
+                        the archive or, in a registry, of its manifest. Status shows
+                        the one in use.
+                      pattern: ^sha256:[0-9a-f]{64}$
+                      type: string
+                    id:
+                      description: id is its name in a resource's after.
+                      maxLength: 63
+                      pattern: ^[a-z][A-Za-z0-9_]*$
+                      type: string
+                    name:
+                      description: name is the release's, and may hold expressions.
+                        Unset is the Topology's name, a dash and the id in lower case.
+                      maxLength: 1024
+                      type: string
+                    repository:
+                      description: repository is a chart repository (https://...),
+                        or the place in a registry that holds the chart (oci://...).
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write https://HOST/PATH or oci://HOST/PATH; a login
+                          goes in secretRef
+                        rule: self.matches('^(https?|oci)://[^/@?# ]+(/[^?# ]*)?$')
+                    secretRef:
+                      description: 'secretRef names a Secret in tenure-system with
+                        any of: username and password, .dockerconfigjson, ca.crt.'
+                      properties:
+                        name:
+                          description: name is the Secret's.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    values:
+                      description: values win over valuesFrom. Strings in them may
+                        hold $[[ CEL ]] expressions.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    valuesFrom:
+                      description: valuesFrom are files of values on the hub. A later
+                        one wins. They are never templated.
+                      items:
+                        description: ValuesSource is one key of a Secret or ConfigMap
+                          on the hub.
+                        properties:
+                          key:
+                            description: key holds YAML. Unset is values.yaml.
+                            maxLength: 253
+                            type: string
+                          kind:
+                            description: kind is Secret or ConfigMap.
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                          name:
+                            description: name is the object's.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: namespace is the object's.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - namespace
+                        type: object
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    version:
+                      description: version is exact.
+                      maxLength: 128
+                      type: string
+                      x-kubernetes-validations:
+                      - message: give one exact version, such as 1.2.3, and no range
+                        rule: self.matches('^v?[0-9]+([.][0-9]+){0,2}([-+][-+.0-9A-Za-z]+)?$')
+                    when:
+                      description: when is a condition, $[[ CEL ]], under which the
+                        release exists. Unset is always.
+                      maxLength: 10100
+                      type: string
+                  required:
+                  - chart
+                  - id
+                  - version
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give either repository or chunks
+                    rule: has(self.repository) != has(self.chunks)
+                  - message: chunks need the digest that tenure chart import prints
+                    rule: '!has(self.chunks) || has(self.digest)'
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - id
+                x-kubernetes-list-type: map
               clusterSelector:
                 description: clusterSelector says on which members it may be used,
                   besides the hub. Empty is all; unset is none.
@@ -177,6 +346,13 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              outputs:
+                additionalProperties:
+                  type: string
+                description: outputs are texts with $[[ CEL ]] expressions. Their
+                  values become the Topology's status.outputs.
+                maxProperties: 50
+                type: object
               policy:
                 description: policy is for all resources. Here protect defaults to
                   Fields.
@@ -369,12 +545,62 @@ spec:
                     - Always
                     type: string
                 type: object
+              refs:
+                description: refs are existing objects in the Topology's namespace,
+                  which expressions read as refs.<id>.
+                items:
+                  description: Ref is an object that a Topology reads and never writes.
+                  properties:
+                    apiVersion:
+                      description: apiVersion is the object's.
+                      maxLength: 317
+                      pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
+                      type: string
+                    id:
+                      description: id is its name in expressions, as refs.<id>.
+                      maxLength: 63
+                      pattern: ^[a-z][A-Za-z0-9_]*$
+                      type: string
+                    kind:
+                      description: kind is the object's, and must be namespaced.
+                      maxLength: 63
+                      pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                      type: string
+                    name:
+                      description: name may hold expressions, which see vars and topology.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                  required:
+                  - apiVersion
+                  - id
+                  - kind
+                  - name
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-map-keys:
+                - id
+                x-kubernetes-list-type: map
               resources:
                 description: resources are the objects to make.
                 items:
                   description: Resource is one object of a Blueprint, or one for each
                     item of a list.
                   properties:
+                    after:
+                      description: after names the resources and charts that must
+                        be ready before this one is made or changed. It is removed
+                        before them.
+                      items:
+                        description: ResourceID is the name of a resource, chart or
+                          ref in expressions and in after.
+                        maxLength: 63
+                        pattern: ^[a-z][A-Za-z0-9_]*$
+                        type: string
+                      maxItems: 100
+                      type: array
+                      x-kubernetes-list-type: set
                     forEach:
                       description: forEach is a list, $[[ CEL ]]. The template is
                         rendered for each entry, as item.
@@ -583,6 +809,11 @@ spec:
                           - Always
                           type: string
                       type: object
+                    readyWhen:
+                      description: readyWhen is a condition, $[[ CEL ]], on the live
+                        object, self. Unset is the usual test of health.
+                      maxLength: 10100
+                      type: string
                     rotate:
                       description: rotate makes a change a new object, named with
                         a hash of its content.
@@ -663,6 +894,25 @@ spec:
                 x-kubernetes-list-map-keys:
                 - id
                 x-kubernetes-list-type: map
+              rollout:
+                description: rollout paces an edit of the Blueprint. Unset, it reaches
+                  all Topologies at once.
+                properties:
+                  maxUnavailable:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      maxUnavailable is how many Topologies may have the edit and not be healthy: a number, or a
+                      percentage, which is rounded down to no less than 1.
+                    maxLength: 4
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a number from 1, or a percentage from 1% to 100%
+                      rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                required:
+                - maxUnavailable
+                type: object
               variables:
                 description: variables is an OpenAPI v3 schema of type object, as
                   in a CRD. Unset is no variables.
@@ -677,8 +927,34 @@ spec:
             description: BlueprintStatus says whether a Blueprint is sound and how
               much it is used.
             properties:
+              charts:
+                description: charts are those of the revision.
+                items:
+                  description: ChartStatus says which content a release's newest revision
+                    has.
+                  properties:
+                    chart:
+                      description: chart is the chart's name.
+                      type: string
+                    digest:
+                      description: digest is what spec.charts[].digest would pin.
+                      type: string
+                    name:
+                      description: name is the release's.
+                      type: string
+                    version:
+                      description: version is the chart's.
+                      type: string
+                  required:
+                  - chart
+                  - digest
+                  - name
+                  - version
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               conditions:
-                description: conditions are Ready and Stalled.
+                description: conditions are Ready, Reconciling and Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -737,11 +1013,47 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              kind:
+                description: kind is that of its own API, as Kind.group, once it is
+                  served.
+                type: string
               observedGeneration:
                 description: observedGeneration is the generation that this status
                   describes; 0 until Tenure has seen one.
                 format: int64
                 type: integer
+              revision:
+                description: revision identifies the newest version that has passed
+                  every check.
+                type: string
+              rollout:
+                description: rollout is present if the spec has one.
+                properties:
+                  base:
+                    description: base is the revision of the Topologies that are older
+                      than the rollout setting, and have none on record.
+                    type: string
+                  following:
+                    description: following are those that were not healthy before
+                      the edit. They get it last, and hold nothing up.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  updated:
+                    description: updated is how many Topologies have the newest revision.
+                    format: int32
+                    type: integer
+                  updating:
+                    description: updating are those whose turn has come, and that
+                      are not healthy at the newest revision yet, as KIND/NAMESPACE/NAME.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - updated
+                type: object
               topologies:
                 description: topologies is how many name this Blueprint. While any
                   does, it cannot be deleted.

@@ -1,9 +1,10 @@
-package placement
+package shelf
 
 import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -50,16 +51,17 @@ func (d *download) retryAt() time.Time {
 	return d.began.Add(min(firstRetry<<min(d.failures, 10), lastRetry))
 }
 
-// storeOf has no owner reference: after a restore, the garbage collector would take it for a stale one.
-func storeOf(subject *v1alpha1.Placement, hub *engine.Engine) revision.Store {
-	return revision.Store{Hub: hub.Connection, Owner: metav1.OwnerReference{UID: types.UID(subject.Name)}, Shelf: "/charts"}
+// store has no owner reference: after a restore, the garbage collector would take it for a stale one.
+func (s *Shelf) store(hub *engine.Engine) revision.Store {
+	key := strings.TrimPrefix(s.Owner.String(), "Placement/")
+	return revision.Store{Hub: hub.Connection, Owner: metav1.OwnerReference{UID: types.UID(key)}, Shelf: "/charts"}
 }
 
 func keyOf(entry v1alpha1.Chart, digest string) string {
 	return model.Digest(nil, entry.Repository, entry.Chart, entry.Version, digest)[:20]
 }
 
-func (s *shelf) fetch(ctx context.Context, entry v1alpha1.Chart, store revision.Store, isStale bool) *download {
+func (s *Shelf) fetch(ctx context.Context, entry v1alpha1.Chart, store revision.Store, isStale bool) *download {
 	key := keyOf(entry, entry.Digest)
 	next := &download{began: time.Now(), done: make(chan struct{})}
 	if last := s.downloads[key]; last != nil {
@@ -80,14 +82,14 @@ func (s *shelf) fetch(ctx context.Context, entry v1alpha1.Chart, store revision.
 		close(next.done)
 		return next
 	}
-	ctx, next.cancel = context.WithCancel(s.process)
+	ctx, next.cancel = context.WithCancel(s.Process)
 	go func() {
-		defer s.changed()
+		defer s.Changed()
 		defer close(next.done)
 		defer next.cancel()
 		next.packed, next.fault = s.download(ctx, entry, store)
 	}()
-	if s.isPreview {
+	if s.IsPreview {
 		<-next.done
 	}
 	return next
@@ -110,7 +112,7 @@ func stored(ctx context.Context, entry v1alpha1.Chart, store revision.Store) (ch
 	return charts.Packed{}, nil
 }
 
-func (s *shelf) download(ctx context.Context, entry v1alpha1.Chart, store revision.Store) (_ charts.Packed, _ *model.Fault) {
+func (s *Shelf) download(ctx context.Context, entry v1alpha1.Chart, store revision.Store) (_ charts.Packed, _ *model.Fault) {
 	var login charts.Login
 	if entry.SecretRef != nil {
 		var err error
@@ -125,7 +127,7 @@ func (s *shelf) download(ctx context.Context, entry v1alpha1.Chart, store revisi
 	if fault != nil {
 		return charts.Packed{}, fault
 	}
-	if s.isPreview {
+	if s.IsPreview {
 		return packed, nil
 	}
 	content, err := json.Marshal(packed)
@@ -138,7 +140,7 @@ func (s *shelf) download(ctx context.Context, entry v1alpha1.Chart, store revisi
 	return packed, nil
 }
 
-func (s *shelf) stopDownloads(except sets.Set[string]) {
+func (s *Shelf) stopDownloads(except sets.Set[string]) {
 	for key, running := range s.downloads {
 		if except.Has(key) {
 			continue

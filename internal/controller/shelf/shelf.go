@@ -1,4 +1,4 @@
-package placement
+package shelf
 
 import (
 	"cmp"
@@ -15,7 +15,6 @@ import (
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/cluster/cache"
 	"github.com/tenure/tenure/internal/cluster/client"
-	"github.com/tenure/tenure/internal/controller/staged"
 	"github.com/tenure/tenure/internal/engine"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/marks"
@@ -31,13 +30,14 @@ const (
 	patience = 2 * time.Second
 )
 
-// shelf has one Placement's charts, and the values that they name.
-type shelf struct {
-	// process outlasts each plan.
-	process   context.Context
-	isPreview bool
-	name      marks.Owner
-	changed   func()
+// Shelf has one owner's charts, and the values that they name.
+type Shelf struct {
+	// Process outlasts each call.
+	Process   context.Context
+	IsPreview bool
+	Owner     marks.Owner
+	// Changed is called when another Take may give something else.
+	Changed func()
 
 	stale     atomic.Bool
 	downloads map[string]*download
@@ -48,6 +48,18 @@ type shelf struct {
 	kept sets.Set[string]
 }
 
+// Stock is what a Shelf has at one moment.
+type Stock struct {
+	// Charts has an entry for each that was asked for, and InUse for each that is fetched.
+	Charts   []placement.Chart
+	InUse    []v1alpha1.ChartStatus
+	Problems []v1alpha1.Problem
+	// WaitingFor names a download. JustBegan means that it is worth waiting for.
+	WaitingFor       string
+	JustBegan, IsNew bool
+	RetryAfter       time.Duration
+}
+
 type valuesFiles struct {
 	merged map[string]any
 	hidden model.Hidden
@@ -56,15 +68,16 @@ type valuesFiles struct {
 	fault   *model.Fault
 }
 
-func (s *shelf) addTo(ctx context.Context, found *staged.Fetched, subject *v1alpha1.Placement, hub *engine.Engine, edited bool) {
-	entries := subject.Spec.Charts
-	if len(entries)+len(subject.Status.Charts)+len(s.downloads) == 0 {
-		return
+// Take starts the downloads that are missing. HadCharts says whether the hub may hold some from before.
+func (s *Shelf) Take(ctx context.Context, entries []v1alpha1.Chart, hub *engine.Engine, edited, hadCharts bool) *Stock {
+	found := &Stock{}
+	if len(entries)+len(s.downloads) == 0 && !hadCharts {
+		return found
 	}
 	if edited {
-		hub.Cache.Follow(s.name, "charts", interests(entries), func() {
+		hub.Cache.Follow(s.Owner, "charts", interests(entries), func() {
 			s.stale.Store(true)
-			s.changed()
+			s.Changed()
 		})
 	}
 	isStale := s.stale.Swap(false) || edited
@@ -73,19 +86,28 @@ func (s *shelf) addTo(ctx context.Context, found *staged.Fetched, subject *v1alp
 	}
 	inUse := sets.New[string]()
 	for i, entry := range entries {
-		fetched := s.fetch(ctx, entry, storeOf(subject, hub), isStale)
+		fetched := s.fetch(ctx, entry, s.store(hub), isStale)
 		inUse.Insert(keyOf(entry, entry.Digest), keyOf(entry, ""))
 		add(found, entry, fetched, s.files[i])
 	}
-	found.IsNew, s.last = found.IsNew || !reflect.DeepEqual(found.Charts, s.last), found.Charts
+	found.IsNew, s.last = !reflect.DeepEqual(found.Charts, s.last), found.Charts
 	s.stopDownloads(inUse)
 	// The last good chart stays for as long as the spec may go back to it.
-	if len(found.InUse) == len(entries) && !s.isPreview && (s.kept == nil || !inUse.Equal(s.kept)) && storeOf(subject, hub).Prune(ctx, inUse) == nil {
+	if len(found.InUse) == len(entries) && !s.IsPreview && (s.kept == nil || !inUse.Equal(s.kept)) && s.store(hub).Prune(ctx, inUse) == nil {
 		s.kept = inUse
 	}
+	return found
 }
 
-func add(found *staged.Fetched, entry v1alpha1.Chart, fetched *download, files valuesFiles) {
+// Stop ends all downloads.
+func (s *Shelf) Stop() { s.stopDownloads(nil) }
+
+// Discard removes the stored charts.
+func (s *Shelf) Discard(ctx context.Context, hub *engine.Engine) error {
+	return s.store(hub).Prune(ctx, nil)
+}
+
+func add(found *Stock, entry v1alpha1.Chart, fetched *download, files valuesFiles) {
 	one := placement.Chart{Name: entry.Name, Namespace: string(entry.Namespace), Chart: entry.Chart, Version: entry.Version, Values: entry.Values}
 	retry := func(after time.Duration) {
 		found.RetryAfter = min(cmp.Or(found.RetryAfter, lastRetry), max(after, time.Second))
@@ -101,7 +123,7 @@ func add(found *staged.Fetched, entry v1alpha1.Chart, fetched *download, files v
 		problem(fault)
 		retry(time.Until(fetched.retryAt()))
 	case !isDone:
-		found.WaitingFor, found.Unusable = fmt.Sprintf("the %s to be fetched", &one), found.Unusable || time.Since(fetched.began) < patience
+		found.WaitingFor, found.JustBegan = fmt.Sprintf("the %s to be fetched", &one), found.JustBegan || time.Since(fetched.began) < patience
 		retry(patience)
 	default:
 		found.InUse = append(found.InUse, v1alpha1.ChartStatus{Name: entry.Name, Chart: entry.Chart, Version: entry.Version, Digest: packed.Digest})
@@ -136,7 +158,7 @@ func interests(entries []v1alpha1.Chart) (followed []cache.Interest) {
 	return followed
 }
 
-func (s *shelf) readFiles(ctx context.Context, entries []v1alpha1.Chart, hub *client.Connection, edited bool) {
+func (s *Shelf) readFiles(ctx context.Context, entries []v1alpha1.Chart, hub *client.Connection, edited bool) {
 	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
 	defer cancel()
 	last := s.files

@@ -1,0 +1,1 @@
+image: registry.example.com/etcd:3

@@ -1,0 +1,125 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/cluster/stored"
+	"github.com/tenure/tenure/internal/controller/blueprints"
+	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/operator/catalog"
+	"github.com/tenure/tenure/internal/source/manifests"
+)
+
+// checkBlueprint finds what the controller would have against one in the files.
+func (r *run) checkBlueprint(ctx context.Context, subject *v1alpha1.Blueprint, isHub bool) error {
+	live, _ := r.state.find(subject, ctrlclient.ObjectKeyFromObject(subject)).(*v1alpha1.Blueprint)
+	if len(all[*v1alpha1.Tenant](r.state)) > 0 && (live == nil || !reflect.DeepEqual(live.Spec.NamespaceSelector, subject.Spec.NamespaceSelector)) {
+		r.note("Tenants whose namespaces the Blueprint %s selects may read it. That change to their roles is not planned.", subject.Name)
+	}
+	switch fault := blueprints.Rehearse(ctx, r.hub, subject, isHub); {
+	case fault == nil:
+	case fault.Reason == v1alpha1.ReasonForbidden:
+		r.note("You lack the rights to check the kind of the Blueprint %s. %s", subject.Name, fault.Message)
+	default:
+		return fault
+	}
+	return nil
+}
+
+// blueprintOf returns nil unless one has the document's kind as its own.
+func (r *run) blueprintOf(document manifests.Document) (found *v1alpha1.Blueprint) {
+	kind := document.GroupVersionKind().GroupKind()
+	for _, offer := range all[*v1alpha1.Blueprint](r.state) {
+		if offer.Status.Kind == kind.String() || found == nil && offer.Spec.API != nil && offer.Spec.API.GroupKind() == kind {
+			found = offer
+		}
+	}
+	return found
+}
+
+// chooseInstances plans the stored objects of a Blueprint's own kind.
+func (r *run) chooseInstances(ctx context.Context, of *v1alpha1.Blueprint) error {
+	if of.Spec.API == nil {
+		return nil
+	}
+	instances, err := stored.List(ctx, r.hub, stored.NameOf(blueprints.ResourceOf(of.Spec.API)), &v1alpha1.Topology{})
+	if apierrors.IsForbidden(err) {
+		r.note("You may not list the objects of the kind %s, so the plan assumes that the hub has none.", of.Spec.API.Kind)
+		return nil
+	}
+	for _, instance := range instances {
+		instance.Spec.Blueprint = of.Name
+		r.choose(of.Spec.API.GroupKind().String(), instance)
+	}
+	return ctrlclient.IgnoreNotFound(err)
+}
+
+// admitInstance checks an object of a Blueprint's own kind as the Topology that it stands for.
+func (r *run) admitInstance(ctx context.Context, of *v1alpha1.Blueprint, document manifests.Document, isHub bool) error {
+	if of.Spec.API == nil || document.GroupVersionKind() != blueprints.ResourceOf(of.Spec.API).GroupVersion().WithKind(of.Spec.API.Kind) {
+		return fmt.Errorf("%s: the Blueprint %s does not have that kind in %s", document.Subject(), of.Name, document.GetAPIVersion())
+	}
+	document.SetNamespace(cmp.Or(document.GetNamespace(), r.Namespace))
+	resource, found := blueprints.ResourceOf(of.Spec.API), &v1alpha1.Topology{}
+	var live ctrlclient.Object
+	err := stored.Get(ctx, r.hub, stored.NameOf(resource), ctrlclient.ObjectKeyFromObject(&document), found)
+	if err == nil {
+		live = found
+	}
+	if err = ctrlclient.IgnoreNotFound(err); err == nil && isHub {
+		err = r.rehearse(ctx, resource, document)
+	}
+	if err != nil && !client.LacksRights(err) {
+		return fmt.Errorf("%s: %w", document.Subject(), err)
+	}
+	written, _ := json.Marshal(document.Object) // It came from JSON.
+	topology := document
+	topology.Object = nil
+	if err := kjson.Unmarshal(stored.AsTopology(written), &topology.Object); err != nil {
+		return err
+	}
+	topology.Object["spec"].(map[string]any)["blueprint"] = of.Name
+	topology.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Topology"))
+	kind, _ := catalog.Find("topology")
+	instance := &v1alpha1.Topology{}
+	if err := merge(ctx, kind, topology, live, instance, func() error { return nil }); err != nil {
+		return err
+	}
+	if compiled, fault := (blueprints.Content{Name: of.Name, Spec: of.Spec}).Compile(); fault == nil {
+		if _, err := compiled.Variables().Resolve(ctx, instance.Spec.Variables); err != nil {
+			return fmt.Errorf("%s: %w", document.Subject(), err)
+		}
+	}
+	r.choose(of.Spec.API.GroupKind().String(), instance)
+	return nil
+}
+
+// describeRollouts says where the plan is ahead of what would happen at once.
+func (r *run) describeRollouts() {
+	noted := sets.New[string]()
+	for _, name := range slices.SortedFunc(maps.Keys(r.subjects), func(a, b marks.Owner) int { return cmp.Compare(a.String(), b.String()) }) {
+		topology, isTopology := r.subjects[name].(*v1alpha1.Topology)
+		if !isTopology || noted.Has(topology.Spec.Blueprint) {
+			continue
+		}
+		noted.Insert(topology.Spec.Blueprint)
+		offer, _ := r.state.find(&v1alpha1.Blueprint{}, ctrlclient.ObjectKey{Name: topology.Spec.Blueprint}).(*v1alpha1.Blueprint)
+		if offer != nil && offer.Spec.Rollout != nil {
+			r.note("The Blueprint %s reaches %s of its Topologies at a time. This is what it does once it has reached them all.",
+				offer.Name, &offer.Spec.Rollout.MaxUnavailable)
+		}
+	}
+}

@@ -20,7 +20,8 @@ const (
 
 func shopBlueprint(name, properties string, fields ...string) string {
 	return blueprint(name, append(fields, "variables: {type: object, required: [size], properties: {"+properties+"}}",
-		`outputs: {uid: "$[[ live.c.metadata.uid ]]"}`, resources("id: c, template: "+configMap("$[[ topology.name ]]", `size: "$[[ string(vars.size) ]]"`)))...)
+		`outputs: {uid: "$[[ live.c.metadata.uid ]]"}`,
+		resources("id: c, template: "+configMap("$[[ topology.name ]]", `size: "$[[ string(vars.size) ]]"`)))...)
 }
 
 func shop(spec string) string {
@@ -161,7 +162,8 @@ func ownKindsOnMembers(hub, member *scene) {
 func TestAddOnsMakeAClusterOfMachineDeployments(t *testing.T) {
 	needsAddOns(t)
 	s := withoutControllers(t)
-	const cluster, pool, domain = "workloadclusters.platform.example.com clusters/eu", "machinedeployments.cluster.x-k8s.io clusters/eu-", "spec.template.spec.failureDomain"
+	const cluster, pool = "workloadclusters.platform.example.com clusters/eu", "machinedeployments.cluster.x-k8s.io clusters/eu-"
+	const domain = "spec.template.spec.failureDomain"
 	s.installCRD("cluster-api", "core/config/crd/bases/cluster.x-k8s.io_clusters.yaml")
 	s.installCRD("cluster-api", "core/config/crd/bases/cluster.x-k8s.io_machinedeployments.yaml")
 	s.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: clusters, labels: {tier: clusters}}}`)

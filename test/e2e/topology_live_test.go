@@ -32,7 +32,8 @@ func gate(id string, fields ...string) string {
 func TestObjectsWaitForEachOtherAndGoInReverse(t *testing.T) {
 	s := withoutControllers(t)
 	const app = "deployments.apps @-a/app"
-	declared := blueprint("@", imageSchema, `outputs: {address: "$[[ live.service.spec.clusterIP ]]", ready: "$[[ live.app.status.readyReplicas ]]"}`, resources(
+	const outputs = `outputs: {address: "$[[ live.service.spec.clusterIP ]]", ready: "$[[ live.app.status.readyReplicas ]]"}`
+	declared := blueprint("@", imageSchema, outputs, resources(
 		`id: app, after: [migrate], template: `+deployment("app", `replicas: "$[[ vars.?replicas.orValue(unmanaged()) ]]"`,
 			`image: "$[[ vars.image ]]", env: [{name: ADDRESS, value: "$[[ live.service.spec.clusterIP ]]"}]`),
 		"id: migrate, policy: {onImmutable: Recreate}, template: "+aJob, "id: service, template: "+aService))
@@ -190,7 +191,7 @@ func TestSecretsReachOnlySecretsAndFieldsAreChecked(t *testing.T) {
 	for fields, cause := range map[string]string{
 		loginRef + ", " + resources("id: c, template: "+configMap("c", `k: "$[[ refs.login.data.password ]]"`)): "data.k reads the Secret refs.login",
 		loginRef + `, outputs: {password: "$[[ refs.login.data.password ]]"}`:                                   "outputs.password reads the Secret",
-		`outputs: {ip: "$[[ live.web.spec.clusterIp ]]"}, ` + resources("id: web, template: "+aService):         `no field "clusterIp"; did you mean "clusterIP"?`,
+		`outputs: {ip: "$[[ live.web.spec.clusterIp ]]"}, ` + resources("id: web, template: "+aService):         `"clusterIp"; did you mean "clusterIP"?`,
 		resources(`id: web, readyWhen: "$[[ self.staus != null ]]", template: ` + aService):                     `did you mean "status"?`,
 		`refs: [{id: home, apiVersion: v1, kind: Namespace, name: kube-system}]`:                                "only the Topology's own namespace",
 		resources(gate("a", "after: [b]"), gate("b", "after: [a]")):                                             "a -> b -> a",

@@ -118,7 +118,9 @@ func define(ctx context.Context, subject *v1alpha1.Blueprint, compiled *blueprin
 		},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: api.Group, Scope: apiextensionsv1.NamespaceScoped, Versions: []apiextensionsv1.CustomResourceDefinitionVersion{version},
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: api.Kind, Plural: resource.Resource, Categories: []string{"tenure", v1alpha1.APICategory}},
+			Names: apiextensionsv1.CustomResourceDefinitionNames{
+				Kind: api.Kind, Plural: resource.Resource, Categories: []string{"tenure", v1alpha1.APICategory},
+			},
 		},
 	}
 }

@@ -54,8 +54,8 @@ type ownKinds struct {
 
 // follow returns once the kinds that exist are known.
 func (k *ownKinds) follow(ctx context.Context) error {
-	picked := metav1.ListOptions{LabelSelector: v1alpha1.APILabel}
-	definitions := toolscache.NewSharedInformer(cache.ListWatch(k.hub, builtin.CRDResource, picked, withoutSchema), &apiextensionsv1.CustomResourceDefinition{}, 0)
+	labelled := cache.ListWatch(k.hub, builtin.CRDResource, metav1.ListOptions{LabelSelector: v1alpha1.APILabel}, withoutSchema)
+	definitions := toolscache.NewSharedInformer(labelled, &apiextensionsv1.CustomResourceDefinition{}, 0)
 	changed := func(object any, exists bool) {
 		if last, isLast := object.(toolscache.DeletedFinalStateUnknown); isLast {
 			object = last.Obj
@@ -85,7 +85,8 @@ func withoutSchema(data []byte) runtime.Object {
 
 func (k *ownKinds) update(ctx context.Context, definition *apiextensionsv1.CustomResourceDefinition, exists bool) {
 	next := identity{
-		Name: definition.Spec.Names.Kind + "." + definition.Spec.Group, Blueprint: blueprintOf(definition), Resource: resourceIn(definition), uid: definition.UID,
+		Name: definition.Spec.Names.Kind + "." + definition.Spec.Group, Blueprint: blueprintOf(definition),
+		Resource: resourceIn(definition), uid: definition.UID,
 	}
 	exists = exists && next.Blueprint != "" && apihelpers.IsCRDConditionTrue(definition, apiextensionsv1.Established)
 	defer k.definitionChanged(next.Blueprint)

@@ -36,8 +36,9 @@ func rolesOf(api *v1alpha1.BlueprintAPI) []*rbacv1.ClusterRole {
 // grant adds a kind to the namespace roles. The roles last as long as its CRD, so its objects can always be deleted.
 func grant(ctx context.Context, hub *client.Connection, api *v1alpha1.BlueprintAPI, of *apiextensionsv1.CustomResourceDefinition) error {
 	roles := hub.Typed.RbacV1().ClusterRoles()
+	parent := metav1.OwnerReference{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: builtin.CRD.Kind, Name: of.Name, UID: of.UID}
 	for _, role := range rolesOf(api) {
-		role.OwnerReferences = []metav1.OwnerReference{{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: builtin.CRD.Kind, Name: of.Name, UID: of.UID}}
+		role.OwnerReferences = []metav1.OwnerReference{parent}
 		live, err := roles.Get(ctx, role.Name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err):

@@ -38,7 +38,8 @@ type use struct {
 }
 
 func (c *choice) refuse(reason v1alpha1.Reason, format string, args ...any) {
-	c.problem = &v1alpha1.Problem{Reason: reason, Message: words.Cut(fmt.Sprintf(format, args...), v1alpha1.MaxMessageLength) + " The objects stay as they were."}
+	cause := words.Cut(fmt.Sprintf(format, args...), v1alpha1.MaxMessageLength)
+	c.problem = &v1alpha1.Problem{Reason: reason, Message: cause + " The objects stay as they were."}
 }
 
 // choose takes a nil offer for a Blueprint that does not exist.

@@ -2,7 +2,6 @@ package topology
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -41,17 +40,12 @@ func describeHealth(object owner.Object, reports owner.Reports) {
 }
 
 // describeOutputs has each keep its last value until a cluster reports another.
-func describeOutputs(status *v1alpha1.OwnerStatus, of *blueprint.Blueprint, wants map[string]owner.Want, reports owner.Reports) {
-	before := status.Results
+func describeOutputs(status *v1alpha1.OwnerStatus, hadHub bool, of *blueprint.Blueprint, wants map[string]owner.Want, reports owner.Reports) {
+	last := byCluster(status.Results, hadHub)
 	status.Results = v1alpha1.Results{}
 	for cluster := range wants {
-		last := before.ClusterOutputs[cluster]
-		// Until now they may have been those of its one member.
-		if cluster == v1alpha1.Hub && (len(before.ClusterOutputs) != 1 || !reflect.DeepEqual(before.Outputs, slices.Collect(maps.Values(before.ClusterOutputs))[0])) {
-			last = before.Outputs
-		}
 		outputs := v1alpha1.Outputs{}
-		maps.Copy(outputs, last)
+		maps.Copy(outputs, last[cluster])
 		if report := reports[cluster]; report != nil {
 			maps.Copy(outputs, report.Outputs)
 		}
@@ -68,4 +62,13 @@ func describeOutputs(status *v1alpha1.OwnerStatus, of *blueprint.Blueprint, want
 			status.ClusterOutputs[cluster] = outputs
 		}
 	}
+}
+
+func byCluster(results v1alpha1.Results, hadHub bool) map[string]v1alpha1.Outputs {
+	all := map[string]v1alpha1.Outputs{}
+	// Otherwise they are those of its one member.
+	if maps.Copy(all, results.ClusterOutputs); hadHub || len(all) == 0 {
+		all[v1alpha1.Hub] = results.Outputs
+	}
+	return all
 }

@@ -135,7 +135,7 @@ func (p *planner) place(plan *owner.Plan, offer *blueprints.Offer, reach tenants
 	}
 	plan.DescribesHealth, plan.Describe = true, func(object owner.Object, reports owner.Reports) {
 		if describeHealth(object, reports); good != nil && len(plan.Wants) > 0 {
-			describeOutputs(object.OwnerStatus(), good.filled.Blueprint, plan.Wants, reports)
+			describeOutputs(object.OwnerStatus(), reach.Holders.Has(v1alpha1.Hub), good.filled.Blueprint, plan.Wants, reports)
 		}
 	}
 }

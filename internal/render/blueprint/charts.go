@@ -138,7 +138,7 @@ var errElsewhere = errors.New("a Topology's objects land only in its own namespa
 func (t *Topology) Hook(site placement.Site, hook chart.Object, isNamespaced bool) (map[string]any, error) {
 	switch {
 	case render.AwayFromHome(site.AsCluster(), t.tenant, t.namespace) != nil:
-		return nil, nil
+		return nil, nil //nolint:nilerr // The Renderer reports it.
 	case !isNamespaced || hook.Namespace != t.namespace:
 		return nil, errElsewhere
 	}

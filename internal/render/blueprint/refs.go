@@ -52,7 +52,7 @@ func (e *expansion) read(r *ref) *model.Fault {
 	kind, fault := e.kindSet.Cluster.Kind(r.kind)
 	if fault != nil {
 		e.refs[r.id] = expr.Unknown(fmt.Sprintf("refs.%s, which cannot be read. %s", r.id, fault.Message))
-		return nil
+		return nil //nolint:nilerr // Those that read it wait.
 	}
 	if !kind.Namespaced {
 		return r.invalid(errRefClusterScoped)

@@ -11,11 +11,11 @@ import (
 	"github.com/tenure/tenure/internal/operator/catalog"
 )
 
-// parseOwner reads KIND/NAME. It asks the hub only about a kind that is not Tenure's.
+// parseOwner reads KIND/NAME. It asks the hub only if that is none of Tenure's own owners.
 func parseOwner(ctx context.Context, kube genericclioptions.RESTClientGetter, reference string) (catalog.Kind, string, error) {
 	kindName, name, _ := strings.Cut(reference, "/")
 	kinds := catalog.Owners()
-	if _, isTenures := catalog.Find(kindName); !isTenures && name != "" {
+	if own, isTenures := catalog.Find(kindName); !isTenures || !own.IsOwner() || name == "" {
 		kinds = ownerKinds(ctx, kube)
 	}
 	var all, fitting []string

@@ -48,6 +48,8 @@ type Object struct {
 	Retained bool
 	// PerNamespace marks one that Once yields and that is repeated for each namespace all the same.
 	PerNamespace bool
+	// IsRotated means that its name stands for its content. Its manifest also counts the versions that exist.
+	IsRotated bool
 	// Hidden are texts that must not be shown.
 	Hidden Hidden
 

@@ -116,6 +116,10 @@ func TestAKindIsNeverTakenOrLost(t *testing.T) {
 		s.awaitMessage(theBlueprint, cause)
 		s.expect(theShop, "spec.note", "mine")
 	}
+	s.apply(shopBlueprint("@", shopFields+", owner: {type: string}", ownKind))
+	s.await(theBlueprint, readyReason, "Checked")
+	s.apply(shopBlueprint("@", shopFields+", owner: {type: string, default: us}", ownKind, "rollout: {maxUnavailable: 1}"))
+	s.awaitMessage(theBlueprint, "ahead of the rollout")
 	// The last version that passed goes on working.
 	s.apply(shop("size: 9"))
 	s.ready(theShop)

@@ -244,7 +244,10 @@ func TestAChartInABlueprintStaysInItsNamespace(t *testing.T) {
 		s.build("note: first")
 	}
 	declare("strays: true")
+	s.awaitMessage(theTopology, "nothing of the release")
+	s.apply(topology("@", "note: second"))
 	s.contains(s.problemsOf(theTopology, v1alpha1.ReasonInvalid, v1alpha1.ReasonInvalid, waiting)[0].Message, "only in its own namespace")
+	s.expect("configmaps @-a/prod-db", "data.note", "first")
 	s.expectAbsent("configmaps @-b/stray")
 	s.expectAbsent("clusterroles @-stray")
 
@@ -257,4 +260,26 @@ func TestAChartInABlueprintStaysInItsNamespace(t *testing.T) {
 	if left := s.storedSecrets(); left > 0 {
 		t.Errorf("the hub still has %d Secrets for it", left)
 	}
+}
+
+func TestARotatedJobRunsOnce(t *testing.T) {
+	s := withoutControllers(t)
+	labelled := strings.Replace(aJob, "name: migrate", `name: migrate, labels: {image: "$[[ vars.image ]]"}`, 1)
+	s.apply(blueprint("@", imageSchema, resources("id: migrate, rotate: {keep: 1}, template: "+labelled,
+		"id: app, after: [migrate], template: "+configMap("app", `note: "$[[ vars.?note ]]"`))))
+	var job string
+	for _, image := range []string{"one", "two"} {
+		s.apply(topology("@", "image: "+image))
+		s.until("there is a Job for "+image, func() bool {
+			job = s.kubectl("", "get jobs -n @-a -l image="+image+" -o jsonpath={.items[*].metadata.name}")
+			return job != ""
+		})
+		s.endJob("@-a/"+job, true)
+		s.ready(theTopology)
+	}
+	s.must(s.tryDelete("jobs.batch @-a/"+job, client.PropagationPolicy("Background")))
+	s.awaitGone("jobs.batch @-a/" + job)
+	s.build("image: two, note: again")
+	s.expect("configmaps @-a/app", "data.note", "again")
+	s.expectAbsent("jobs.batch @-a/" + job)
 }

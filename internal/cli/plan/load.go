@@ -71,7 +71,7 @@ func (r *run) load(ctx context.Context, isHub bool, documents []manifests.Docume
 		own = append(own, document)
 	}
 	if len(own) == 0 {
-		return errors.New("the files hold none of Tenure's kinds; for plain objects, use kubectl diff")
+		return errors.New(strings.Join(append([]string{"the files hold none of Tenure's kinds; for plain objects, use kubectl diff"}, r.result.Notes...), ". "))
 	}
 	if plain := len(documents) - len(own); plain > 0 {
 		r.note("Objects of other kinds are not planned (the files have %d). Among them, namespaces, "+

@@ -91,7 +91,8 @@ func printBranches(out *terminal.Printer, indent string, branches []branch) {
 // Print writes one owner as a tree.
 func (o Owner) Print(out *terminal.Printer) {
 	summary := o.Status.Summary
-	out.Line("", styles[o.State], fmt.Sprintf("%s: %s, %d/%d synced", words.Subject(o.Kind, o.Namespace, o.Name, ""), o.State, summary.Synced, summary.Desired))
+	out.Line("", styles[o.shownState()],
+		fmt.Sprintf("%s: %s, %d/%d synced", words.Subject(o.Kind, o.Namespace, o.Name, ""), o.shownState(), summary.Synced, summary.Desired))
 	var branches []branch
 	if o.State == Progressing && o.Reason != string(v1alpha1.ReasonWaiting) || strings.Contains(o.Message, "Skipped") {
 		branches = append(branches, branch{text: o.Message})

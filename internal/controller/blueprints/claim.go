@@ -144,7 +144,8 @@ func checkEmpty(ctx context.Context, hub *client.Connection, name string) *model
 }
 
 // checkStored refuses a schema that stored objects would fail, or lose a field to.
-func checkStored(ctx context.Context, hub *client.Connection, live *apiextensionsv1.CustomResourceDefinition, compiled *blueprint.Blueprint) *model.Fault {
+func checkStored(ctx context.Context, hub *client.Connection, live *apiextensionsv1.CustomResourceDefinition,
+	compiled *blueprint.Blueprint, isPaced bool) *model.Fault {
 	instances, err := listInstances(ctx, hub, resourceIn(live))
 	if err != nil {
 		return unreadable("the objects of "+live.Name, err)
@@ -156,15 +157,15 @@ func checkStored(ctx context.Context, hub *client.Connection, live *apiextension
 		earlier = compiled.Variables()
 	}
 	var names []string
-	var first error
+	var cause error
 	for _, instance := range instances {
-		if err := compiled.Variables().Succeeds(ctx, earlier, instance.Spec.Variables); err != nil {
-			names, first = append(names, instance.Namespace+"/"+instance.Name), cmp.Or(first, err)
+		if err := compiled.Variables().Succeeds(ctx, earlier, instance.Spec.Variables, isPaced); err != nil {
+			names, cause = append(names, instance.Namespace+"/"+instance.Name), cmp.Or(cause, err)
 		}
 	}
-	if first != nil {
+	if cause != nil {
 		return invalid(fmt.Errorf("variables: the new schema does not fit these objects of the kind %s, so the edit is not used: %s. The first: %w",
-			live.Spec.Names.Kind, firstNames(names), first))
+			live.Spec.Names.Kind, firstNames(names), cause))
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func prepareDefinition(ctx context.Context, hub *client.Connection, subject *v1a
 	switch {
 	case fault != nil, d.live == nil:
 	case !equality.Semantic.DeepEqual(specSchema(stored), specSchema(d.live)):
-		fault = checkStored(ctx, hub, d.live, compiled)
+		fault = checkStored(ctx, hub, d.live, compiled, subject.Spec.Rollout != nil)
 	case equality.Semantic.DeepEqual(stored.Spec, d.live.Spec) && maps.Equal(stored.Annotations, d.live.Annotations):
 		d.wanted = nil
 	}

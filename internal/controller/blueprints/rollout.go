@@ -46,7 +46,9 @@ func conditionOf(topology *v1alpha1.Topology) condition {
 		return undecided
 	case slices.ContainsFunc(status.Problems, func(p v1alpha1.Problem) bool { return p.Reason == v1alpha1.ReasonUnreachable }):
 		return unreachable
-	case len(status.Problems) > 0, meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionHealthy):
+	// One that goes to no cluster can never show that it is healthy.
+	case len(status.Problems) > 0, meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionHealthy),
+		len(status.Clusters) == 0 && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady):
 		return ill
 	case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionHealthy):
 		return healthy
@@ -91,39 +93,48 @@ func advance(updating []string, newest string, limit intstr.IntOrString, users [
 		return cmp.Or(cmp.Compare(a.condition, b.condition), strings.Compare(a.name, b.name))
 	})
 	next, had := &v1alpha1.BlueprintRolloutStatus{}, sets.New(updating...)
-	var queue, relapsed []string
+	var queue, relapsed, victims, others []string
+	isProven := false
 	for _, u := range users {
 		isUpdated := u.revision == newest || u.revision == ""
 		if isUpdated {
 			next.Updated++
 		}
 		switch {
-		case u.condition == paused, isUpdated && u.condition == healthy:
+		case u.condition == paused:
+		case isUpdated && u.condition == healthy:
+			isProven = true
 		case had.Has(u.name):
 			next.Updating = append(next.Updating, u.name)
 		case isUpdated && u.wasMoved && u.condition == ill:
 			relapsed = append(relapsed, u.name)
 		case isUpdated, u.condition == unreachable:
-		// Going first, a Topology that its tenant has broken would stop the rollout for everyone.
-		case u.condition == ill:
-			next.Following = append(next.Following, u.name)
-		default:
+		case u.condition != ill:
 			queue = append(queue, u.name)
+		// Going first, a Topology that its tenant has broken would stop the rollout for everyone.
+		case u.wasMoved:
+			victims = append(victims, u.name)
+		default:
+			others = append(others, u.name)
 		}
 	}
 	if len(queue) > 0 {
 		next.Updating = append(next.Updating, relapsed...)
 	}
 	room, _ := intstr.GetScaledValueFromIntOrPercent(&limit, len(users), false) // The schema lets in no other text.
-	room = min(max(room, 1), maxListed) - len(next.Updating)
-	next.Updating = append(next.Updating, queue[:max(0, min(room, len(queue)))]...)
-	if next.Updating = next.Updating[:min(len(next.Updating), maxListed)]; len(next.Updating) > 0 {
-		next.Following = nil
+	room = max(room, 1)
+	switch next.Updating = first(append(next.Updating, first(queue, room-len(next.Updating))...), maxListed); {
+	case len(next.Updating) > 0:
+		slices.Sort(next.Updating)
+	case isProven:
+		next.Following = first(append(victims, others...), maxListed)
+	default:
+		next.Following = first(append(victims, others...), min(room-int(next.Updated), maxListed))
 	}
-	next.Following = next.Following[:min(len(next.Following), maxListed)]
-	slices.Sort(next.Updating)
 	return next
 }
+
+func first(names []string, count int) []string { return names[:max(0, min(count, len(names)))] }
 
 // roll returns the status of a rollout towards a revision, and the revisions that Topologies have.
 func roll(subject *v1alpha1.Blueprint, newest string, topologies map[string]*v1alpha1.Topology) (*v1alpha1.BlueprintRolloutStatus, sets.Set[string]) {

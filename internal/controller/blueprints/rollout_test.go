@@ -2,11 +2,15 @@ package blueprints
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/tenure/tenure/api/v1alpha1"
 )
 
 // However a fleet is made up, a bad edit breaks no more than the limit, and a good one reaches all that are not paused or away.
@@ -38,6 +42,13 @@ func TestARolloutKeepsToItsLimitAndEnds(t *testing.T) {
 				}
 			}
 		}
+		moved := slices.DeleteFunc(slices.Clone(users), func(u user) bool { return u.revision != "good" })
+		if !slices.Contains(slices.Collect(maps.Values(was)), healthy) {
+			if len(moved) > limit {
+				t.Errorf("seed %d: nothing shows that the edit works, and it has reached %v", seed, moved)
+			}
+			continue
+		}
 		for _, u := range users {
 			if mayMove := was[u.name] < unreachable; (u.revision == "good") != mayMove {
 				t.Errorf("seed %d: %+v was %d", seed, u, was[u.name])
@@ -52,5 +63,13 @@ func TestATopologyThatFailsLaterStopsTheRollout(t *testing.T) {
 		if !slices.Equal(status.Updating, []string{want}) {
 			t.Errorf("with wasMoved %t, the turn is that of %v", wasMoved, status.Updating)
 		}
+	}
+}
+
+func TestATopologyOnNoClusterTakesNoTurn(t *testing.T) {
+	topology := &v1alpha1.Topology{}
+	topology.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}}
+	if have := conditionOf(topology); have != ill {
+		t.Errorf("its condition is %d", have)
 	}
 }

@@ -35,6 +35,9 @@ func (c *Schedule) Changes(name marks.Owner) (changes []model.Change, unchanged 
 	for _, problem := range slices.Concat(o.failedLists(), o.releases().Problems) {
 		changes = append(changes, model.Change{Verb: model.Flag, Problem: problem})
 	}
+	if fault := o.outputs.Fault; fault != nil && fault.Reason != v1alpha1.ReasonWaiting {
+		changes = append(changes, model.Change{Verb: model.Flag, Problem: *c.problem(model.Key{}, "", fault.Reason, fault.Message)})
+	}
 	for _, key := range slices.SortedFunc(maps.Keys(found), model.Key.Compare) {
 		changes = append(changes, found[key])
 	}

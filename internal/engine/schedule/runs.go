@@ -40,7 +40,11 @@ func readRan(stored []string) map[string]bool {
 func (o *owner) runOf(s *slot) (run JobRun) {
 	namespace := o.schedule.namespaces[s.key.Namespace]
 	if s.key.GroupKind == builtin.Job && s.want != nil && s.want.Manifest != nil && namespace != nil {
-		run.ID = marks.Hash(fmt.Append(nil, namespace.UID, "/", s.key.Name, "/", s.want.Manifest.Digest))[:12]
+		content := s.want.Manifest.Digest
+		if s.want.IsRotated {
+			content = ""
+		}
+		run.ID = marks.Hash(fmt.Append(nil, namespace.UID, "/", s.key.Name, "/", content))[:12]
 		run.Failed, run.Happened = o.ran[run.ID]
 	}
 	return run

@@ -61,6 +61,8 @@ func TestASecretReachesOnlyASecret(t *testing.T) {
 		"template: {KIND, metadata: {name: " + value + "}}":                                             leak,
 		"template: {KIND, metadata: {name: it, annotations: {k: " + value + "}}}":                       leak,
 		"template: {KIND, metadata: {name: it}, data.k: " + value + "}":                                 leak,
+		`readyWhen: "has(self.data.k)", template: {KIND, metadata: {name: it}}`:                         "",
+		`readyWhen: "self.data.k > 'a'", template: {KIND, metadata: {name: it}}`:                        leak,
 		"template: {KIND, metadata: {name: it}, type: " + value + "}":                                   leak,
 		`when: "$[[ refs.s.data.k == 'a' ]]", template: {KIND, metadata: {name: it}}`:                   leak,
 		`forEach: "$[[ [refs.s.data.k] ]]", key: "$[[ item ]]", template: {KIND, metadata: {name: it}}`: leak,
@@ -128,13 +130,16 @@ func TestWhatIsNotKnownIsNeitherAbsentNorWrong(t *testing.T) {
 		"has(live.late.data) ? 'a' : 'b'": waits, "live.late.data.?k.orValue('')": waits, "[live.late][0].data.k": waits,
 		"resources.late.data.k": "waits for $[[ live.ready.data.missing ]]", "resources.late.metadata.name": "map[k:late]",
 		"live.ready.data.other": "to have a value", "live.ready.list[0]": "to have a value", "live.ready.data['null']": "to have a value",
-		"int(live.ready.data.k)": "Invalid", "unmanaged()": absent, "[unmanaged()]": "unmanaged() can only be",
+		"has(refs.gone) ? 'a' : 'b'": "gone to exist", "refs.?gone.hasValue() ? 'a' : 'b'": "gone to exist",
+		"string(size(resources.late.keyed))": "live.ready.data.missing",
+		"int(live.ready.data.k)":             "Invalid", "unmanaged()": absent, "[unmanaged()]": "unmanaged() can only be",
 	} {
 		object := func(id, rest string) string {
 			return fmt.Sprintf("id: %s, template: {apiVersion: v1, kind: ConfigMap, metadata: {name: %[1]s}, %s}", id, rest)
 		}
-		compiled, err := compile(t, "resources: [{"+strings.Join([]string{
-			object("ready", ""), object("late", `data: {k: "$[[ live.ready.data.missing ]]"}`), `when: "$[[ false ]]", ` + object("never", ""),
+		compiled, err := compile(t, "refs: [{id: gone, apiVersion: v1, kind: ConfigMap, name: gone}], resources: [{"+strings.Join([]string{
+			object("ready", ""), object("late", `data: {k: "$[[ live.ready.data.missing ]]"}, keyed: {"$[[ live.ready.data.missing ]]": v}`),
+			`when: "$[[ false ]]", ` + object("never", ""),
 			object("it", `data: {k: "$[[ `+source+` ]]"}`),
 		}, "}, {")+"}]")
 		if err != nil {

@@ -168,9 +168,15 @@ func (e *expansion) install(r *release, name string) {
 	if len(yields) == 0 || !yields[0].IsSettled {
 		e.pending[r.id] = "the release " + name + " to be installed"
 	}
-	for _, object := range e.chartProgram().Yielded(e.kindSet.Cluster, e.kindSet.Kinds, yields) {
-		if object.Fault == nil && object.Namespace != e.namespace {
-			object.Manifest, object.Fault = nil, r.invalid(errElsewhere)
+	objects := e.chartProgram().Yielded(e.kindSet.Cluster, e.kindSet.Kinds, yields)
+	strays := func(object model.Object) bool { return object.Fault == nil && object.Namespace != e.namespace }
+	isHeld := slices.ContainsFunc(objects, strays)
+	for _, object := range objects {
+		// The rest would not work without them.
+		if strays(object) {
+			object.Manifest, object.Fault = nil, r.invalid(fmt.Errorf("%w, so nothing of the release is made or changed", errElsewhere))
+		} else if isHeld && object.Fault == nil {
+			object.Manifest, object.Retained = nil, true
 		}
 		if r.join(&object, nil); r.interest != model.NoInterest && !isSkipped(object) && e.kindSet.Cluster.Live(&object) == nil {
 			e.pending[r.id] = cmp.Or(e.pending[r.id], object.Key.String()+" to be ready")

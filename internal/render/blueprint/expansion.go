@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/google/cel-go/common/types"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -93,7 +95,8 @@ func (e *expansion) contain(r *resource, err error) *model.Fault {
 		fault = r.Invalid(err)
 	}
 	isNamed := slices.ContainsFunc(e.resources, func(other *resource) bool { return slices.Contains(other.named(rendered), r.id) })
-	if !r.isDynamic && (fault.Reason != v1alpha1.ReasonUnsupported || isNamed) {
+	isCrowdedOut := e.isFull() && slices.ContainsFunc(e.resources, func(other *resource) bool { return other.isDynamic })
+	if !r.isDynamic && !isCrowdedOut && (fault.Reason != v1alpha1.ReasonUnsupported || isNamed) {
 		return fault
 	}
 	object := model.Object{
@@ -107,6 +110,8 @@ func (e *expansion) contain(r *resource, err error) *model.Fault {
 	return nil
 }
 
+func (e *expansion) isFull() bool { return e.items > MaxExpansion || e.bytes > MaxExpansionBytes }
+
 func isSkipped(object model.Object) bool {
 	return object.Fault != nil && object.Fault.Reason == v1alpha1.ReasonUnsupported && object.Policy.OnUnsupported == v1alpha1.OnUnsupportedSkip
 }
@@ -116,7 +121,7 @@ func awaited(unknown *expr.UnknownError, inSecret bool) string {
 	switch {
 	case unknown.WaitsFor != "":
 		return unknown.WaitsFor
-	case inSecret:
+	case inSecret && strings.ContainsAny(unknown.Source, "'\""):
 		return "a value for " + unknown.Place
 	}
 	return fmt.Sprintf("$[[ %.200s ]] to have a value", unknown.Source)
@@ -128,7 +133,8 @@ func (e *expansion) evaluation(variables map[string]any) *expr.Evaluation {
 
 func (e *expansion) everything() map[string]any {
 	variables := e.settings()
-	variables[rendered], variables[live], variables[refs] = e.rendered, e.live, e.refs
+	// CEL's own kind of map has has() fail too for an entry that is not known.
+	variables[rendered], variables[live], variables[refs] = e.rendered, e.live, types.NewStringInterfaceMap(types.DefaultTypeAdapter, e.refs)
 	return variables
 }
 
@@ -169,6 +175,7 @@ func (e *expansion) expandEach(r *resource, turn string) error {
 	case !isList:
 		return errors.New("forEach: must yield a list")
 	case e.items+len(items) > MaxExpansion:
+		e.items += len(items)
 		return fmt.Errorf("forEach: %d more items pass the limit of %d objects for a Topology", len(items), MaxExpansion)
 	}
 	renderedByKey, liveByKey, seen := map[string]any{}, map[string]any{}, map[string]int{}

@@ -25,7 +25,7 @@ func mustBeBoolean(value any) error {
 
 // one renders one object, or none if its condition is false. Turn is what it waits for by its after.
 func (e *expansion) one(r *resource, variables map[string]any, turn string) (*made, error) {
-	if e.items++; e.items > MaxExpansion || e.bytes > MaxExpansionBytes {
+	if e.items++; e.isFull() {
 		return nil, fmt.Errorf("the Topology passes the limit of %d objects or %d MiB", MaxExpansion, MaxExpansionBytes>>20)
 	}
 	if r.when != nil {

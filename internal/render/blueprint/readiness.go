@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"errors"
 	"maps"
 
 	"github.com/google/cel-go/cel"
@@ -43,8 +44,10 @@ func (r readiness) Judge(object map[string]any) model.Sickness {
 	variables := maps.Clone(r.variables)
 	variables["self"] = object
 	switch isReady, err := r.test.holds(variables); {
+	case errors.Is(err, expr.ErrNotBoolean):
+		return model.Sickness{Why: "readyWhen does not yield true or false: " + r.test.shown, Failed: true}
 	case err != nil:
-		return model.Sickness{Why: "readyWhen reads a missing field, or does not yield true or false: " + r.test.shown}
+		return model.Sickness{Why: "readyWhen waits for a field that is missing, or of another type: " + r.test.shown}
 	case !isReady:
 		return model.Sickness{Why: "readyWhen waits for " + r.test.shown}
 	}

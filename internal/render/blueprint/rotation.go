@@ -27,7 +27,7 @@ func (e *expansion) rotate(object *model.Object, kind *shape.Kind, keep int) (er
 		hash = marks.KeyedHash(e.hashKey, []byte("name "+hash))
 	}
 	series := marks.Hash([]byte(object.Name))
-	object.Name += "-" + hash[:rotationHashLength]
+	object.Name, object.IsRotated = object.Name+"-"+hash[:rotationHashLength], true
 	annotations := map[string]any{}
 	declared, _ := object.Manifest.Content["metadata"].(map[string]any)["annotations"].(map[string]any)
 	maps.Copy(annotations, declared)

@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -22,6 +23,9 @@ func (b *Blueprint) checkSecrets(spec v1alpha1.BlueprintSpec) error {
 		return nil
 	}
 	for _, r := range b.resources {
+		if r.readyWhen != nil && r.Kind.GroupKind() == builtin.Secret && r.readyWhen.readsValues() {
+			return r.Invalid(errors.New("readyWhen reads the Secret, and its result would tell of the values; use has()"))
+		}
 		for _, use := range r.uses {
 			if b.readsSecret(use) && (r.Kind.GroupKind() != builtin.Secret || !isSecretValue(use)) {
 				return r.Invalid(leak(use))
@@ -50,8 +54,16 @@ func (b *Blueprint) readsSecret(use expr.Use) bool {
 	} else if kind = b.resource(use.ID).Kind; b.resource(use.ID).forEach != nil {
 		path = path[min(1, len(path)):]
 	}
-	return kind.GroupKind() == builtin.Secret && !use.IsTest &&
-		!slices.ContainsFunc(harmless, func(part []string) bool { return len(path) >= len(part) && slices.Equal(path[:len(part)], part) })
+	return kind.GroupKind() == builtin.Secret && !use.IsTest && !isHarmless(path)
+}
+
+func isHarmless(path []string) bool {
+	return slices.ContainsFunc(harmless, func(part []string) bool { return len(path) >= len(part) && slices.Equal(path[:len(part)], part) })
+}
+
+func (test *readyWhen) readsValues() bool {
+	uses, err := test.compiler.Uses("self")
+	return err != nil || slices.ContainsFunc(uses, func(use expr.Use) bool { return !use.IsTest && !isHarmless(append([]string{use.ID}, use.Path...)) })
 }
 
 var underData = regexp.MustCompile(`^(data|stringData)[.[]`)

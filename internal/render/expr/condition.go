@@ -11,7 +11,8 @@ import (
 // Condition is an expression that yields true or false.
 type Condition func(variables map[string]any) (bool, error)
 
-var errNotBoolean = errors.New("it must yield true or false")
+// ErrNotBoolean is the cause when a Condition yields something else.
+var ErrNotBoolean = errors.New("it must yield true or false")
 
 // NewCondition compiles bare CEL, or CEL in the brackets that it has in a manifest.
 func NewCondition(env *cel.Env, source string) (Condition, error) {
@@ -44,13 +45,13 @@ func bare(source string) string {
 
 func (e *expression) condition() (Condition, error) {
 	if yields := e.checked.OutputType(); yields != cel.BoolType && yields != cel.DynType {
-		return nil, e.failed(errNotBoolean)
+		return nil, e.failed(ErrNotBoolean)
 	}
 	return func(variables map[string]any) (bool, error) {
 		value, err := e.evaluate(&Evaluation{Variables: variables})
 		holds, isBoolean := value.(bool)
 		if err == nil && !isBoolean {
-			err = errNotBoolean
+			err = ErrNotBoolean
 		}
 		return holds, err
 	}, nil

@@ -228,7 +228,11 @@ func (m mapping) Render(in *Evaluation, position []any) (any, error) {
 			return nil, err
 		}
 		if isUnknown(key) {
-			continue
+			// A manifest and its metadata must stay maps.
+			if len(position) == 0 || len(position) == 1 && position[0] == "metadata" {
+				continue
+			}
+			return key, nil
 		}
 		name, isString := key.(string)
 		if _, repeated := fields[name]; !isString || repeated {

@@ -138,7 +138,8 @@ func (s *Schema) ResolveKnown(ctx context.Context, raw *apiextensionsv1.JSON) (m
 }
 
 // Succeeds returns nil if variables that are stored under an earlier schema fit this one, and lose nothing but defaults.
-func (s *Schema) Succeeds(ctx context.Context, earlier *Schema, raw *apiextensionsv1.JSON) error {
+// With isPaced, they must also read the same under the earlier one: a server fills in a new default everywhere at once.
+func (s *Schema) Succeeds(ctx context.Context, earlier *Schema, raw *apiextensionsv1.JSON, isPaced bool) error {
 	values, err := decode(raw)
 	if err != nil {
 		return err
@@ -148,9 +149,17 @@ func (s *Schema) Succeeds(ctx context.Context, earlier *Schema, raw *apiextensio
 	dropped := pruning.PruneWithOptions(kept, s.structure, false, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	restored := runtime.DeepCopyJSON(kept)
 	if defaulting.Default(restored, earlier.structure); !reflect.DeepEqual(restored, values) {
+		dropped = slices.DeleteFunc(dropped, func(name string) bool { return values[name] != nil && reflect.DeepEqual(values[name], restored[name]) })
 		return fmt.Errorf("it would lose %s", strings.Join(dropped, ", "))
 	}
-	return s.check(ctx, kept)
+	if err := s.check(ctx, kept); err != nil || !isPaced {
+		return err
+	}
+	pruning.Prune(kept, earlier.structure, false)
+	if defaulting.Default(kept, earlier.structure); !reflect.DeepEqual(kept, values) {
+		return errors.New("a new default for a variable that it leaves unset would reach it at once, ahead of the rollout; use orValue() in the templates")
+	}
+	return nil
 }
 
 func decode(raw *apiextensionsv1.JSON) (map[string]any, error) {

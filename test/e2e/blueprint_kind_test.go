@@ -193,3 +193,27 @@ func TestAddOnsMakeAClusterOfMachineDeployments(t *testing.T) {
 	s.remove(cluster)
 	s.expectAbsent("clusters.cluster.x-k8s.io clusters/eu")
 }
+
+func TestAKindOutlastsItsDefinitionAndTenure(t *testing.T) {
+	s := private(t, "--no-controllers")
+	s.namespaces("a")
+	tenure := s.startTenure()
+	const placed = "configmaps @-a/prod"
+	s.apply(shopBlueprint("@", shopFields, ownKind))
+	s.await(theBlueprint, readyReason, "Checked")
+	s.eventually(func() error { return s.tryApply(shop("size: 1")) })
+	s.ready(theShop)
+	defer s.sameObjects(placed)()
+
+	s.remove(theDefinition)
+	s.await(theBlueprint, "status.topologies", "0")
+	s.eventually(func() error { return s.tryApply(shop("size: 2")) })
+	s.await(placed, "data.size", "2")
+	s.ready(theShop)
+
+	s.must(stopCleanly(tenure))
+	s.tenure("uninstall --yes")
+	s.expect(theShop, "spec.size", "2")
+	s.remove(theShop)
+	s.expect(placed, ownerLabel, "")
+}

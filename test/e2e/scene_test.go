@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -41,8 +40,6 @@ type scene struct {
 	config   *rest.Config
 	client   client.Client
 	warnings *warnings
-	// patience, if set, replaces the usual one.
-	patience time.Duration
 }
 
 type warnings struct {
@@ -181,11 +178,11 @@ func (s *scene) serverAtLeast(minor uint) bool {
 func (s *scene) eventually(check func() error) {
 	s.Helper()
 	var last error
-	if wait.PollUntilContextTimeout(s.Context(), 50*time.Millisecond, cmp.Or(s.patience, patience), true, func(context.Context) (bool, error) {
+	if wait.PollUntilContextTimeout(s.Context(), 50*time.Millisecond, patience, true, func(context.Context) (bool, error) {
 		last = check()
 		return last == nil, nil
 	}) != nil {
-		s.Fatalf("still, after %s: %v", cmp.Or(s.patience, patience), last)
+		s.Fatalf("still, after %s: %v", patience, last)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -223,8 +222,6 @@ func TestWhatBreaksANewRuleStaysAndIsListed(t *testing.T) {
 	s.eventually(func() error { return s.tryCreate(podIn("v1 Pod", fineContainers)) })
 	s.expect("pods @-a/x", "spec.nodeSelector", `{"pool":"blue"}`)
 	s.remove(theSet)
-	// The slower a scan was, the later comes the next.
-	s.patience = 5 * time.Minute
 	s.awaitViolations("")
 }
 

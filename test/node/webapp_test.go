@@ -60,7 +60,8 @@ func runWebApp(n *node) {
 	}
 
 	n.kubectl("patch", "webapp/store", "-n", "shop", "--type=merge", "-p", `{"spec": {"image": "`+repository+`/etcd:3.7.0-0", "migrate": ["etcd", "--wrong"]}}`)
-	n.await(`Job shop/store-migrate-\w+ is not healthy`, "get", "webapp/store", "-n", "shop", "-o", `jsonpath={.status.conditions[?(@.type=="Healthy")].message}`)
+	n.await(`Job shop/store-migrate-\w+ is not healthy`, "get", "webapp/store", "-n", "shop",
+		"-o", `jsonpath={.status.conditions[?(@.type=="Healthy")].message}`)
 	if have := read("deployment/store", "..image"); have != repository+"/pause:1" {
 		n.Errorf("after a migration that fails, the app has the image %q", have)
 	}

@@ -114,7 +114,9 @@ func (k *ownKinds) start(ctx context.Context, of identity) *OwnKind {
 	}), &v1alpha1.Topology{}, 0, nil)
 	changed := func(any) { k.usersChanged(of.Blueprint) }
 	// Only an informer that has stopped refuses one.
-	_, _ = kind.Informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, _ any) { changed(nil) }, DeleteFunc: changed})
+	_, _ = kind.Informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc: changed, UpdateFunc: func(_, _ any) { changed(nil) }, DeleteFunc: changed,
+	})
 	go kind.Informer.RunWithContext(ctx)
 	go func() {
 		defer close(kind.done)

@@ -27,8 +27,9 @@ import (
 const (
 	// scanDelay lets a new rule come into force first, so that nothing slips in behind the scan.
 	scanDelay = 2 * time.Second
-	// A tenant is scanned again while it has violations, or its rules only warn. That takes at most a fiftieth of the time.
-	rescanPause, rescanFactor = 15 * time.Second, 50
+	// A tenant is scanned again while it has violations, or its rules only warn. The pause goes by what was read,
+	// not by how long that took, which a slow moment of the server would stretch to hours.
+	rescanPause, pauseForList, pauseForObject = 15 * time.Second, 50 * time.Millisecond, 10 * time.Millisecond
 	// manyNamespaces are read with one list for the whole cluster.
 	manyNamespaces, scanPage = 30, 200
 	scanTimeout              = 10 * time.Minute
@@ -42,6 +43,8 @@ type scan struct {
 	limits map[string]guard.Limits
 	owners map[string]string
 	found  map[string][]v1alpha1.Violation
+
+	earnedPause time.Duration
 }
 
 func (w *Warden) scanForEver(ctx context.Context) {
@@ -49,11 +52,11 @@ func (w *Warden) scanForEver(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 		defer cancel()
 		if s, defaults := w.dueScan(); len(s.limits) > 0 {
-			began, err := time.Now(), error(nil)
+			var err error
 			if fault := contain.Do(func() { err = s.run(ctx, defaults) }); fault != nil {
 				err = fault
 			}
-			s.conclude(err, max(rescanPause, rescanFactor*time.Since(began)))
+			s.conclude(err, max(rescanPause, s.earnedPause))
 		}
 	}, time.Second)
 }
@@ -113,8 +116,10 @@ func (s *scan) read(ctx context.Context, kind guard.RuledKind, namespaces []stri
 		objects := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return s.Connection.Dynamic.Resource(served.GroupVersionResource()).Namespace(namespaces[i]).List(ctx, options)
 		})
+		s.earnedPause += pauseForList
 		objects.PageSize, objects.PageBufferSize = scanPage, 0
 		err = objects.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+			s.earnedPause += pauseForObject
 			s.examine(kind.Kind, item.(*unstructured.Unstructured))
 			return nil
 		})

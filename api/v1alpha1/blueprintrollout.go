@@ -8,7 +8,8 @@ type BlueprintRollout struct {
 	// percentage, which is rounded down to no less than 1.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 100000 : self.matches('^(100|[1-9][0-9]?)%$')",message="write a number from 1, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^(100|[1-9][0-9]?)%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 100000 : self.endsWith('%')",message="write a number from 1, or a percentage from 1% to 100%"
 	MaxUnavailable intstr.IntOrString `json:"maxUnavailable"`
 }
 

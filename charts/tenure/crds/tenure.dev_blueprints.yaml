@@ -906,10 +906,11 @@ spec:
                       maxUnavailable is how many Topologies may have the edit and not be healthy: a number, or a
                       percentage, which is rounded down to no less than 1.
                     maxLength: 4
+                    pattern: ^(100|[1-9][0-9]?)%$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: write a number from 1, or a percentage from 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                      rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.endsWith(''%'')'
                 required:
                 - maxUnavailable
                 type: object

@@ -1141,12 +1141,13 @@ spec:
                             maxUnavailable is how many of its clusters may have a change and not yet be healthy: a number, or a
                             percentage, which is rounded down to no less than 1. Unset is all.
                           maxLength: 4
+                          pattern: ^(100|[1-9][0-9]?)%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: write a number from 1, or a percentage from 1%
                               to 100%
                             rule: 'type(self) == int ? self >= 1 && self <= 100000
-                              : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                              : self.endsWith(''%'')'
                         name:
                           description: name identifies the stage in status.
                           maxLength: 63

@@ -30,7 +30,8 @@ import (
 	"github.com/tenure/tenure/test/harness"
 )
 
-const patience = 45 * time.Second
+// patience allows for the race detector on a busy machine, where an owner of 1.5 MB takes most of a minute.
+const patience = 2 * time.Minute
 
 // scene is one test's view of one cluster, as one user.
 type scene struct {

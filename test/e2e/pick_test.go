@@ -101,6 +101,7 @@ func pickAndDrain(hub, a, b, c *scene, crash func(meanwhile func())) {
 	_, err := hub.tryTenure("drain a --timeout 2s")
 	hub.fails(err, "exit status 1", "Waiting for b to be healthy, before it leaves a")
 	hub.awaitPicks(renamed, "b c", "a")
+	b.await(theWeb, "metadata.name", "web")
 	crash(func() {
 		c.must(c.tryPatchPart(theWeb, "status", "{status: {availableReplicas: 0, readyReplicas: 0}}"))
 		b.makeHealthy("@-a/web")

@@ -84,6 +84,11 @@ func (p *Probe) Answer() string { return "in force: " + p.Name + p.Question }
 // GroupVersionKind is the kind in the version that the object is written in.
 func (o *Object) GroupVersionKind() schema.GroupVersionKind { return o.WithVersion(o.Version) }
 
+// IsSkipped is true if its kind is not served, and its policy says to go on without it.
+func (o *Object) IsSkipped() bool {
+	return o.Fault != nil && o.Fault.Reason == v1alpha1.ReasonUnsupported && o.Policy.OnUnsupported == v1alpha1.OnUnsupportedSkip
+}
+
 // Manifest is an object's content without its namespace, so that copies can share it.
 type Manifest struct {
 	Content map[string]any

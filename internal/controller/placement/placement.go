@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -42,7 +41,7 @@ func (f *fetcher) Fetch(ctx context.Context, placement *v1alpha1.Placement, hub 
 	stock := f.charts.Take(ctx, placement.Spec.Charts, hub, edited, len(placement.Status.Charts) > 0)
 	found.Charts, found.InUse, found.WaitingFor, found.Unusable = stock.Charts, stock.InUse, stock.WaitingFor, stock.JustBegan
 	found.Problems, found.IsNew = slices.Concat(found.Problems, stock.Problems), found.IsNew || stock.IsNew
-	found.RetryAfter = min(cmp.Or(found.RetryAfter, stock.RetryAfter), cmp.Or(stock.RetryAfter, found.RetryAfter))
+	found.RetryAfter = staged.Sooner(found.RetryAfter, stock.RetryAfter)
 	return found
 }
 

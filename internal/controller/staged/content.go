@@ -50,7 +50,7 @@ func (p *planner[T]) planContent(
 	}
 	assigned := p.stager.Assign(ctx, request)
 	plan.Revision, plan.Rollout, plan.Approval, plan.Annals.History = request.Newest.ID, assigned.Status, assigned.Approval, assigned.History
-	plan.Problems, plan.RetryAfter = append(plan.Problems, assigned.Problems...), sooner(plan.RetryAfter, assigned.RetryAfter)
+	plan.Problems, plan.RetryAfter = append(plan.Problems, assigned.Problems...), Sooner(plan.RetryAfter, assigned.RetryAfter)
 	if targets, _ := subject.Staging(); request.Rollback == nil {
 		plan.NoteUnknown(clusters.Unknown(targets.Clusters, "targets.clusters"))
 	}
@@ -60,7 +60,8 @@ func (p *planner[T]) planContent(
 	return assigned.Revisions, nil
 }
 
-func sooner(one, other time.Duration) time.Duration {
+// Sooner takes zero for never.
+func Sooner(one, other time.Duration) time.Duration {
 	return min(cmp.Or(one, other), cmp.Or(other, one))
 }
 
@@ -83,7 +84,7 @@ func (p *planner[T]) goOn(plan *owner.Plan, subject T, request *rollout.Request,
 func (p *planner[T]) goBack(ctx context.Context, plan *owner.Plan, request *rollout.Request) {
 	version, outline := p.stager.RolledBackTo(ctx, request.Store, request.Rollback)
 	request.Newest, request.IsWhole, plan.Charts = version, true, request.Status.Charts
-	plan.Problems, plan.RetryAfter = outline.Problems, sooner(plan.RetryAfter, outline.RetryAfter)
+	plan.Problems, plan.RetryAfter = outline.Problems, Sooner(plan.RetryAfter, outline.RetryAfter)
 	if version != nil {
 		plan.Charts = version.ChartStatuses()
 	}

@@ -29,9 +29,8 @@ type Kind struct {
 	NewUsers               func() ctrlclient.ObjectList
 	// NamedBy returns the name of what an owner uses.
 	NamedBy func(user ctrlclient.Object) string
-	// Describe fills in the status. Gone, if set, hears of a deletion.
+	// Describe fills in the status.
 	Describe func(object ctrlclient.Object, users int32)
-	Gone     func(name string)
 }
 
 type reconciler struct {
@@ -82,9 +81,6 @@ func (r *reconciler) users(ctx context.Context, name string) (users []reconcile.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	before := r.New()
 	if err := r.host.Reader.Get(ctx, request.NamespacedName, before); err != nil {
-		if r.Gone != nil {
-			r.Gone(request.Name)
-		}
 		return reconcile.Result{}, ctrlclient.IgnoreNotFound(err)
 	}
 	users, err := r.users(ctx, request.Name)

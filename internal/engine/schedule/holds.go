@@ -33,17 +33,13 @@ func (d doubts) cover(key model.Key) bool {
 	for _, namespace := range []string{"", key.Namespace} {
 		for s := range d[namespace] {
 			// A misspelt kind or group leaves the name as it was.
-			misspelt := s.want.Fault != nil && s.want.Fault.Reason == v1alpha1.ReasonUnsupported && !isSkipped(s.want) && s.key.Name == key.Name
+			misspelt := s.want.Fault != nil && s.want.Fault.Reason == v1alpha1.ReasonUnsupported && !s.want.IsSkipped() && s.key.Name == key.Name
 			if s.key.Kind == "" || s.key.GroupKind == key.GroupKind || misspelt {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-func isSkipped(want *model.Object) bool {
-	return want.Fault != nil && want.Fault.Reason == v1alpha1.ReasonUnsupported && want.Policy.OnUnsupported == v1alpha1.OnUnsupportedSkip
 }
 
 // hold says what a removal waits for that has nothing to do with the object itself, if anything.

@@ -151,7 +151,7 @@ func (o *owner) settleFault(s *slot) {
 	switch {
 	case defined && want.Fault.Reason == v1alpha1.ReasonUnsupported && o.slots[definition] != nil && o.slots[definition].state != Flagged:
 		o.settle(s, Waiting, nil)
-	case isSkipped(want):
+	case want.IsSkipped():
 		o.settle(s, Resting, nil)
 	default:
 		problem := o.schedule.problem(s.key, want.Version, want.Fault.Reason, want.Fault.Message)

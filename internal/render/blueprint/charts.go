@@ -178,7 +178,7 @@ func (e *expansion) install(r *release, name string) {
 		} else if isHeld && object.Fault == nil {
 			object.Manifest, object.Retained = nil, true
 		}
-		if r.join(&object, nil); r.interest != model.NoInterest && !isSkipped(object) && e.kindSet.Cluster.Live(&object) == nil {
+		if r.join(&object, nil); r.interest != model.NoInterest && !object.IsSkipped() && e.kindSet.Cluster.Live(&object) == nil {
 			e.pending[r.id] = cmp.Or(e.pending[r.id], object.Key.String()+" to be ready")
 		}
 		e.objects = append(e.objects, object)

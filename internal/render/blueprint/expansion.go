@@ -103,7 +103,7 @@ func (e *expansion) contain(r *resource, err error) *model.Fault {
 		Key: model.Key{GroupKind: r.Kind.GroupKind(), Name: r.id}, Version: r.Kind.Version, Policy: &r.policy,
 		Fault: &model.Fault{Reason: fault.Reason, Message: fault.Message, NameUnknown: true},
 	}
-	if e.objects = append(e.objects, object); !isSkipped(object) {
+	if e.objects = append(e.objects, object); !object.IsSkipped() {
 		e.pending[r.id] = r.Place + " to be made"
 		e.rendered[r.id], e.live[r.id] = expr.Unknown(e.pending[r.id]), expr.Unknown(e.pending[r.id])
 	}
@@ -111,10 +111,6 @@ func (e *expansion) contain(r *resource, err error) *model.Fault {
 }
 
 func (e *expansion) isFull() bool { return e.items > MaxExpansion || e.bytes > MaxExpansionBytes }
-
-func isSkipped(object model.Object) bool {
-	return object.Fault != nil && object.Fault.Reason == v1alpha1.ReasonUnsupported && object.Policy.OnUnsupported == v1alpha1.OnUnsupportedSkip
-}
 
 // awaited reads as the end of "It waits for". A Secret's expression may spell out a value.
 func awaited(unknown *expr.UnknownError, inSecret bool) string {

@@ -65,6 +65,12 @@ linters:
           deny:
             - {pkg: github.com/tenure/tenure/internal/operator, desc: imports point from cli to model}
             - {pkg: github.com/tenure/tenure/internal/cli, desc: imports point from cli to model}
+        syncer:
+          files: ['**/internal/syncer/**']
+          list-mode: lax
+          deny:
+            - {pkg: github.com/tenure/tenure/internal/operator, desc: imports point from cli to model}
+            - {pkg: github.com/tenure/tenure/internal/cli, desc: imports point from cli to model}
         operator:
           files: ['**/internal/operator/**']
           list-mode: lax

@@ -98,9 +98,20 @@ bin/kubernetes-%/bin/kube-apiserver:
 
 test-node: GO_TEST_FLAGS = -run .
 bench-node: GO_TEST_FLAGS = -run '^$$' -bench . -benchtime 1x
-test-node: real-charts bin/metrics-server
+test-node: real-charts bin/release-5e1bd19 bin/metrics-server bin/operator bin/etcd-3.5.24 bin/etcd-3.6.5 bin/kubernetes-1.33.4/bin/kube-apiserver
 test-node bench-node: build image $(HELM) bin/kubernetes-$(NODE_VERSION)/bin/kube-apiserver
-	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$(NODE_VERSION)/bin go test -vet=off -count=1 -v -timeout 15m -exec 'sh isolate.sh' $(GO_TEST_FLAGS) ./test/node
+	TENURE_NODE_TESTS=yes TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$(NODE_VERSION)/bin go test -vet=off -count=1 -v -timeout 30m $(GO_TEST_FLAGS) ./test/node
+
+# etcd's module has replace directives, so go install refuses it.
+bin/etcd-%:
+	cd "$$(mktemp -d)" && go mod init etcd && go get go.etcd.io/etcd/server/v3@v$* && go build -ldflags '-s -w' -o $(CURDIR)/$@ go.etcd.io/etcd/server/v3
+
+bin/release-%:
+	cd "$$(mktemp -d)" && git -C $(CURDIR) archive $* | tar -x && go build -buildvcs=false -o $(CURDIR)/$@ ./cmd/tenure
+
+# An operator with webhooks, for virtual clusters to run.
+bin/operator:
+	go build -ldflags '-s -w' -o $@ sigs.k8s.io/controller-runtime/examples/builtins
 
 test-ui: build
 	TENURE_SCREENSHOTS=$(CURDIR)/bin/screenshots go test -vet=off -count=1 -run TestPage ./test/e2e

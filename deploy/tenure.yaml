@@ -124,6 +124,9 @@ spec:
         - --metrics-bind-address=:8443
         - --metrics-secure
         - --log-format=json
+        env:
+        # A variable rather than the flag, which the images of earlier releases would refuse.
+        - {name: TENURE_IMAGE, value: "localhost/tenure:0.1.0"}
         ports:
         - {name: metrics, containerPort: 8443}
         - {name: health, containerPort: 8081}

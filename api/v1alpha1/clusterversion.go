@@ -10,7 +10,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=tversion,categories=tenure
 // +kubebuilder:subresource:status
-// +kubebuilder:metadata:annotations=tenure.dev/schema=2
+// +kubebuilder:metadata:annotations=tenure.dev/schema=3
 // +kubebuilder:printcolumn:name=Kubernetes,type=string,JSONPath=`.spec.kubernetesVersion`
 // +kubebuilder:printcolumn:name=Clusters,type=integer,JSONPath=`.status.virtualClusters`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
@@ -54,6 +54,10 @@ type ClusterVersionSpec struct {
 	// controllerManager varies its container.
 	// +optional
 	ControllerManager Component `json:"controllerManager,omitzero"`
+	// syncer varies the containers that run Tenure's own image. Unset, the image is the controller's.
+	// +optional
+	Syncer Component `json:"syncer,omitzero"`
+
 	// volumeSize is that of a new cluster's volume.
 	// +optional
 	// +kubebuilder:default="4Gi"
@@ -94,7 +98,7 @@ type ClusterVersionStatus struct {
 	// observedGeneration is the generation that this status describes; 0 until Tenure has seen one.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// virtualClusters is how many name it. While any does, it cannot be deleted.
+	// virtualClusters is how many run it or are to be upgraded to it. While any does, it cannot be deleted.
 	// +optional
 	VirtualClusters *int32 `json:"virtualClusters,omitempty"`
 }

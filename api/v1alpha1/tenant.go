@@ -36,7 +36,7 @@ const MaxListedNamespaces = 100
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=ttenant,categories=tenure
 // +kubebuilder:subresource:status
-// +kubebuilder:metadata:annotations=tenure.dev/schema=2
+// +kubebuilder:metadata:annotations=tenure.dev/schema=3
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Namespaces,type=integer,JSONPath=`.status.namespaceCount`
 // +kubebuilder:printcolumn:name=Max-Per-Cluster,type=integer,JSONPath=`.spec.maxNamespaces`

@@ -11,7 +11,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=tclass,categories=tenure
 // +kubebuilder:subresource:status
-// +kubebuilder:metadata:annotations=tenure.dev/schema=2
+// +kubebuilder:metadata:annotations=tenure.dev/schema=3
 // +kubebuilder:printcolumn:name=Tenants,type=integer,JSONPath=`.status.tenants`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type TenantClass struct {

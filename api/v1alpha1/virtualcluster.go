@@ -2,12 +2,12 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// VirtualCluster is a tenant's own control plane. It runs no workloads.
+// VirtualCluster is a tenant's own control plane. With workloads, its pods run on the hub's nodes.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=tvc,categories=tenure
 // +kubebuilder:subresource:status
-// +kubebuilder:metadata:annotations=tenure.dev/schema=2
+// +kubebuilder:metadata:annotations=tenure.dev/schema=3
 // +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name=Kubernetes,type=string,JSONPath=`.status.kubernetesVersion`
 // +kubebuilder:printcolumn:name=Endpoint,type=string,JSONPath=`.status.endpoint`
@@ -35,9 +35,10 @@ type VirtualClusterList struct {
 	Items           []VirtualCluster `json:"items"`
 }
 
-// VirtualClusterSpec has a default for each optional field, so that no immutable one can appear or vanish.
+// VirtualClusterSpec has a default for each immutable field but workloads, so that none can appear or vanish.
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.workloads) || has(self.workloads) && self.workloads == oldSelf.workloads",message="workloads can be set only once"
 type VirtualClusterSpec struct {
-	// clusterVersionName names a ClusterVersion. It is immutable.
+	// clusterVersionName names the ClusterVersion that the cluster starts with. It is immutable.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterVersionName is immutable"
@@ -63,12 +64,36 @@ type VirtualClusterSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=3650
 	PKIExpireDays int32 `json:"pkiExpireDays,omitempty"`
-	// volumeRetention says what deleting the cluster does to its data: Retain or Delete.
+	// volumeRetention says what deleting the cluster does to its data and to its workloads' claims: Retain or Delete.
 	// +optional
 	// +kubebuilder:default=Retain
 	// +kubebuilder:validation:Enum=Retain;Delete
 	VolumeRetention string `json:"volumeRetention,omitempty"`
+
+	// workloads says where the cluster's pods run. Unset, they stay Pending. It can be set once.
+	// +optional
+	Workloads *Workloads `json:"workloads,omitempty"`
+
+	// upgradeTo names a ClusterVersion one minor release above the one that runs. Unsetting it afterwards changes nothing.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	UpgradeTo string `json:"upgradeTo,omitempty"`
 }
+
+// Workloads is where a virtual cluster's pods run.
+type Workloads struct {
+	// namespace is one of the hub's, of the same tenant. Whoever sets it must be able to create pods there.
+	Namespace DNSLabel `json:"namespace"`
+}
+
+// Each new value of these annotations on a VirtualCluster is acted on once. Commands set them.
+const (
+	// RevokeAnnotation replaces the authority that signs clients.
+	RevokeAnnotation = "tenure.dev/revoke"
+	// RestoreAnnotation has the control plane restart and wait for a snapshot.
+	RestoreAnnotation = "tenure.dev/restore"
+)
 
 // Phase is the state of a control plane.
 type Phase string
@@ -95,6 +120,22 @@ type VirtualClusterStatus struct {
 	// kubernetesVersion is the one that was last Running.
 	// +optional
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	// clusterVersionName is the ClusterVersion that the cluster's data is at.
+	// +optional
+	ClusterVersionName string `json:"clusterVersionName,omitempty"`
+
+	// etcdVersion is the minor release of etcd that its data is at, such as 3.6.
+	// +optional
+	EtcdVersion string `json:"etcdVersion,omitempty"`
+
+	// upgradingTo is the ClusterVersion that an upgrade under way leads to.
+	// +optional
+	UpgradingTo string `json:"upgradingTo,omitempty"`
+
+	// revoked is the last value of the annotation tenure.dev/revoke that has taken effect.
+	// +optional
+	Revoked string `json:"revoked,omitempty"`
+
 	// certificatesExpire is when the newest certificates run out.
 	// +optional
 	CertificatesExpire *metav1.Time `json:"certificatesExpire,omitempty"`

@@ -57,7 +57,8 @@ func run(ctx context.Context, stayUp bool) error {
 		return err
 	}
 	fmt.Println("Starting Tenure...")
-	tenure, err := harness.StartTenure(ctx, hub.OperatorKubeconfig())
+	// The sandbox runs a virtual cluster's commands whatever the image.
+	tenure, err := harness.StartTenure(ctx, hub.OperatorKubeconfig(), "--image=unused")
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,7 @@ import (
 
 func newKubeconfigCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 	var address string
+	var revoke bool
 	cmd := &cobra.Command{
 		Use:               "kubeconfig NAME",
 		Short:             "Print a virtual cluster's admin kubeconfig",
@@ -36,11 +38,14 @@ func newKubeconfigCommand(kube genericclioptions.RESTClientGetter) *cobra.Comman
 			if err != nil {
 				return err
 			}
-			scope, err := scopeOf(kube)
+			cluster, err := getVirtualCluster(cmd.Context(), kube, hub, args[0])
+			if err == nil && revoke {
+				err = revokeKubeconfigs(cmd.Context(), hub, cluster)
+			}
 			if err != nil {
 				return err
 			}
-			config, err := readKubeconfig(cmd.Context(), hub, marks.Owner{Kind: "VirtualCluster", Namespace: scope.Namespace, Name: args[0]})
+			config, err := readKubeconfig(cmd.Context(), hub, cluster)
 			if err != nil {
 				return err
 			}
@@ -55,15 +60,23 @@ func newKubeconfigCommand(kube genericclioptions.RESTClientGetter) *cobra.Comman
 		},
 	}
 	cmd.Flags().StringVar(&address, "endpoint", "", "the address at which you reach it, such as that of a port-forward (default: status.endpoint)")
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "first make every earlier kubeconfig fail, which restarts the control plane and no pod")
 	return cmd
 }
 
-// readKubeconfig trusts no Secret that the tenant could have made, since an admin may use the result.
-func readKubeconfig(ctx context.Context, hub ctrlclient.Client, name marks.Owner) (*clientapi.Config, error) {
-	cluster, secret := &v1alpha1.VirtualCluster{}, &corev1.Secret{}
-	if err := hub.Get(ctx, ctrlclient.ObjectKey{Namespace: name.Namespace, Name: name.Name}, cluster); err != nil {
-		return nil, fmt.Errorf("%w; choose its namespace with -n", err)
+func revokeKubeconfigs(ctx context.Context, hub ctrlclient.Client, cluster *v1alpha1.VirtualCluster) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	request := time.Now().UTC().Format(time.RFC3339Nano)
+	if err := annotate(ctx, hub, cluster, v1alpha1.RevokeAnnotation, request); err != nil {
+		return err
 	}
+	return awaitVirtualCluster(ctx, hub, cluster, func() bool { return cluster.Status.Revoked == request })
+}
+
+// readKubeconfig trusts no Secret that the tenant could have made, since an admin may use the result.
+func readKubeconfig(ctx context.Context, hub ctrlclient.Client, cluster *v1alpha1.VirtualCluster) (*clientapi.Config, error) {
+	name, secret := marks.Owner{Kind: "VirtualCluster", Namespace: cluster.Namespace, Name: cluster.Name}, &corev1.Secret{}
 	err := hub.Get(ctx, ctrlclient.ObjectKey{Namespace: name.Namespace, Name: controlplane.KubeconfigSecret(name.Name)}, secret)
 	if ctrlclient.IgnoreNotFound(err) != nil {
 		return nil, err

@@ -75,7 +75,8 @@ func newRootCommand(streams genericiooptions.IOStreams) *cobra.Command {
 		newJoinCommand(kube), newLeaveCommand(kube), newNamespaceCommand(kube),
 		newTenantCommand(kube), newImportFromCommand(), newBundleCommand(kube),
 		newChartCommand(), newChartWorkerCommand(),
-		newKubeconfigCommand(kube), newUICommand(kube), newOrphansCommand(kube), newUninstallCommand(kube), newVersionCommand())
+		newKubeconfigCommand(kube), newBackupCommand(kube), newRestoreCommand(kube), newSyncerCommand(),
+		newUICommand(kube), newOrphansCommand(kube), newUninstallCommand(kube), newVersionCommand())
 	return root
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -68,6 +69,8 @@ func newRunCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 		"this hub's identity in the marks on objects; give a rebuilt hub the old one (default: the UID of kube-system)")
 	flags.StringArrayVar(&neverExempt, "never-exempt", nil,
 		"hold User:NAME, Group:NAME or ServiceAccount:NAMESPACE:NAME to the guard even if it is a cluster admin; may be repeated")
+	flags.StringVar(&options.Image, "image", os.Getenv("TENURE_IMAGE"),
+		"Tenure's own image, which virtual clusters need for workloads, upgrades and restores (default: $TENURE_IMAGE, which the chart sets)")
 	addPluginsFlag(cmd, &options.AllowedPlugins)
 	flags.DurationVar(&options.RemovalDelay, "removal-delay", 5*time.Second,
 		"how long an unwanted object waits for an owner that replaces its own to be applied")

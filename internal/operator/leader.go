@@ -33,7 +33,7 @@ func (p *process) lead(ctx context.Context) error {
 	if err := errors.Join(loadAll(ctx, mgr), p.indexMembers(), p.post.ClearOthers(ctx)); err != nil {
 		return err
 	}
-	host := &owner.Host{Fleet: fleet.New(), Reader: mgr.GetClient(), Indexer: mgr.GetFieldIndexer(), Manager: mgr, Shard: p.Shard}
+	host := &owner.Host{Fleet: fleet.New(), Reader: mgr.GetClient(), Indexer: mgr.GetFieldIndexer(), Manager: mgr, Shard: p.Shard, Image: p.Image}
 	host.NewGauge = func(kind string) owner.Gauge { return &metrics.Owner{Kind: kind} }
 	host.ReadNamespace = func(ctx context.Context, name string) (*metav1.ObjectMeta, error) {
 		namespace, err := hub.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})

@@ -34,7 +34,7 @@ const sharingMessage = "Tenure is sharing the members"
 
 // Options are the flags of tenure run.
 type Options struct {
-	HubID, Shard string
+	HubID, Shard, Image string
 	// ClusterShards is 0 if the leader serves every member itself.
 	ClusterShards                                int
 	NeverExempt                                  []v1alpha1.Subject

@@ -25,14 +25,17 @@ func (r Request) Writes() bool {
 }
 
 // TenureRequests returns what the controller has asked of a cluster that was started with --audit.
-func (c *Cluster) TenureRequests() ([]Request, error) {
+func (c *Cluster) TenureRequests() ([]Request, error) { return c.RequestsOf("tenure") }
+
+// RequestsOf returns those of any user agent.
+func (c *Cluster) RequestsOf(agent string) ([]Request, error) {
 	log, err := os.ReadFile(c.File("audit.log"))
 	if err != nil {
 		return nil, err
 	}
 	var requests []Request
 	for line := range bytes.Lines(log) {
-		if !bytes.HasSuffix(line, []byte("\n")) || !bytes.Contains(line, []byte(`"userAgent":"tenure"`)) {
+		if !bytes.HasSuffix(line, []byte("\n")) || !bytes.Contains(line, []byte(`"userAgent":"`+agent+`"`)) {
 			continue
 		}
 		var request Request

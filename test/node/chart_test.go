@@ -39,13 +39,8 @@ func (n *node) isGuarded() bool {
 	return err != nil && strings.Contains(err.Error(), "managed by Placement/base")
 }
 
-// The steps share one node, which takes a while to start, and each builds on the one before.
 func TestOnARealNode(t *testing.T) {
-	n := startNode(t)
-	for _, step := range []struct {
-		name string
-		run  func(*node)
-	}{
+	startNode(t).play([]step{
 		{"helm install, and a Placement is guarded", installAndPlace},
 		{"metrics need a token with the right", scrapeMetrics},
 		{"the other replica finishes the leader's change", loseTheLeader},
@@ -54,11 +49,7 @@ func TestOnARealNode(t *testing.T) {
 		{"a real add-on gets healthy, a bad image holds its rollout, and Helm's release is adopted", runAddOn},
 		{"a web app waits for its database and its migration", runWebApp},
 		{"helm uninstall deletes nothing, and the plain manifest takes over", uninstallAndApply},
-	} {
-		if !t.Run(step.name, func(t *testing.T) { step.run(&node{t, n.cluster, n.dir}) }) {
-			return
-		}
-	}
+	}...)
 }
 
 func installAndPlace(n *node) {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenure/tenure/hack/release/image"
+	"github.com/tenure/tenure/internal/model/marks"
 	"github.com/tenure/tenure/test/harness"
 )
 
@@ -54,8 +55,23 @@ failSwapOn: false
 resolvConf: ""
 evictionHard: {memory.available: 10Mi}
 imageGCHighThresholdPercent: 100
+authorization: {mode: AlwaysAllow}
 authentication: {x509: {clientCAFile: %q}}
 `
+
+type step struct {
+	name string
+	run  func(*node)
+}
+
+// play runs steps that share a node, which takes a while to start. Each builds on the one before.
+func (n *node) play(steps ...step) {
+	for _, step := range steps {
+		if !n.TB.(*testing.T).Run(step.name, func(t *testing.T) { step.run(&node{t, n.cluster, n.dir}) }) {
+			return
+		}
+	}
+}
 
 func startNode(t testing.TB) *node {
 	address, stock := os.Getenv("TENURE_NODE_ADDRESS"), os.Getenv("TENURE_SERVER_BINARIES")
@@ -68,7 +84,10 @@ func startNode(t testing.TB) *node {
 	// An aggregated server trusts the API server's word for who asks.
 	for _, flag := range []string{"requestheader-client-ca-file=" + n.cluster.File("etcd-ca.crt"), "requestheader-username-headers=X-Remote-User",
 		"requestheader-group-headers=X-Remote-Group", "requestheader-extra-headers-prefix=X-Remote-Extra-",
-		"proxy-client-cert-file=" + n.cluster.File("etcd.crt"), "proxy-client-key-file=" + n.cluster.File("etcd.key")} {
+		"proxy-client-cert-file=" + n.cluster.File("etcd.crt"), "proxy-client-key-file=" + n.cluster.File("etcd.key"),
+		// It reaches the kubelet for logs, exec and port-forward.
+		"kubelet-preferred-address-types=InternalIP", "kubelet-client-certificate=" + n.cluster.File("apiserver.crt"),
+		"kubelet-client-key=" + n.cluster.File("apiserver.key")} {
 		n.cluster.Flags = append(n.cluster.Flags, "--apiserver-flag=--"+flag)
 	}
 	n.must(n.cluster.Start(t.Context()))
@@ -91,19 +110,25 @@ func startNode(t testing.TB) *node {
 }
 
 func (n *node) loadImages() {
-	planes := image.Spec{
-		Binary: harness.Binary("tenure-sandbox"), Programs: []string{"pause", "etcd", "kube-apiserver", "kube-controller-manager"},
-		Architecture: goruntime.GOARCH,
-	}
+	planes := image.Spec{Binary: harness.Binary("tenure-sandbox"), Programs: []string{"pause", "etcd", "kube-apiserver", "kube-controller-manager"}}
 	for _, name := range []string{"pause:1", "etcd:3.7.0-0", "kube-apiserver:v1.37.2", "kube-controller-manager:v1.37.2",
 		"kube-apiserver:v1.37.3", "kube-controller-manager:v1.37.3"} {
 		planes.References = append(planes.References, repository+"/"+name)
 	}
-	archive := filepath.Join(n.dir, "planes.tar")
-	n.must(planes.Write(archive))
-	for _, file := range []string{archive, harness.Binary("tenure-image.tar")} {
-		n.run("ctr", "--namespace", "k8s.io", "images", "import", file)
+	n.load(planes)
+	n.run("ctr", "--namespace", "k8s.io", "images", "import", harness.Binary("tenure-image.tar"))
+}
+
+// load keeps each archive for as long as its program stays the same, since packing takes longer than the import.
+func (n *node) load(spec image.Spec) {
+	spec.Architecture = goruntime.GOARCH
+	program, err := os.Stat(spec.Binary)
+	n.must(err)
+	archive := harness.Binary("node-image-" + marks.Hash(fmt.Append(nil, spec))[:8] + ".tar")
+	if packed, err := os.Stat(archive); err != nil || packed.ModTime().Before(program.ModTime()) {
+		n.must(spec.Write(archive))
 	}
+	n.run("ctr", "--namespace", "k8s.io", "images", "import", archive)
 }
 
 func (n *node) must(err error) {
@@ -147,7 +172,12 @@ func (n *node) run(program string, args ...string) string {
 }
 
 func (n *node) describePods() string {
-	pods, _ := n.cluster.Kubectl(n.Context(), "", "get", "pods,events", "--all-namespaces")
+	pods, _ := n.cluster.Kubectl(n.Context(), "", "get", "pods,events", "--all-namespaces", "-o", "wide")
+	logs, _ := filepath.Glob("/var/log/pods/tenure-vc-*/*/*.log")
+	for _, name := range logs {
+		text, _ := os.ReadFile(name)
+		pods += fmt.Sprintf("\n%s ends with:\n%s", name, text[max(0, len(text)-1000):])
+	}
 	return pods
 }
 
@@ -173,6 +203,13 @@ func (n *node) await(pattern string, args ...string) {
 		return regexp.MustCompile(pattern).MatchString(output), nil
 	}) != nil {
 		n.Fatalf("kubectl %v never matched %q:\n%s\n%s", args, pattern, output, n.describePods())
+	}
+}
+
+func (n *node) until(what string, holds func() bool) {
+	n.Helper()
+	if wait.PollUntilContextTimeout(n.Context(), 300*time.Millisecond, patience, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
+		n.Fatalf("it never happened that %s:\n%s", what, n.describePods())
 	}
 }
 

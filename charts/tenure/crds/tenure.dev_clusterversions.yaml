@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    tenure.dev/schema: "2"
+    tenure.dev/schema: "3"
   name: clusterversions.tenure.dev
 spec:
   group: tenure.dev
@@ -304,6 +304,77 @@ spec:
                   is the default class.
                 maxLength: 253
                 type: string
+              syncer:
+                description: syncer varies the containers that run Tenure's own image.
+                  Unset, the image is the controller's.
+                properties:
+                  image:
+                    description: image has the program on its PATH. Unset is the official
+                      one for kubernetesVersion.
+                    maxLength: 512
+                    pattern: ^\S+$
+                    type: string
+                  resources:
+                    description: resources replace the default requests, which fit
+                      a small cluster.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                type: object
               volumeSize:
                 default: 4Gi
                 description: volumeSize is that of a new cluster's volume.
@@ -323,8 +394,8 @@ spec:
                 format: int64
                 type: integer
               virtualClusters:
-                description: virtualClusters is how many name it. While any does,
-                  it cannot be deleted.
+                description: virtualClusters is how many run it or are to be upgraded
+                  to it. While any does, it cannot be deleted.
                 format: int32
                 type: integer
             type: object

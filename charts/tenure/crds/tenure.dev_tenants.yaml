@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    tenure.dev/schema: "2"
+    tenure.dev/schema: "3"
   name: tenants.tenure.dev
 spec:
   group: tenure.dev

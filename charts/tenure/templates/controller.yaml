@@ -65,11 +65,11 @@ spec:
       {{- end }}
       containers:
       - name: tenure
+        {{- $image := printf "%s:%s" .image.repository (default $.Chart.AppVersion .image.tag) }}
         {{- if .image.digest }}
-        image: {{ printf "%s@%s" .image.repository .image.digest | quote }}
-        {{- else }}
-        image: {{ printf "%s:%s" .image.repository (default $.Chart.AppVersion .image.tag) | quote }}
+        {{- $image = printf "%s@%s" .image.repository .image.digest }}
         {{- end }}
+        image: {{ quote $image }}
         imagePullPolicy: {{ .image.pullPolicy }}
         args:
         - run
@@ -96,8 +96,11 @@ spec:
         {{- range .extraArgs }}
         - {{ quote . }}
         {{- end }}
+        env:
+        # A variable rather than the flag, which the images of earlier releases would refuse.
+        - {name: TENURE_IMAGE, value: {{ quote $image }}}
         {{- with .env }}
-        env: {{- toYaml . | nindent 8 }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
         {{- with .envFrom }}
         envFrom: {{- toYaml . | nindent 8 }}

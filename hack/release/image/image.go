@@ -27,6 +27,8 @@ type Spec struct {
 	// Binary is the file to pack. The image has it under each of Programs, and starts the first.
 	Binary   string
 	Programs []string
+	// Loaders are packed at their own paths, for a program that is static but position-independent.
+	Loaders []string
 	// References are the names that the image gets when it is loaded, each with a tag.
 	References   []string
 	Architecture string
@@ -85,6 +87,9 @@ func (s Spec) build() (oci.Image, error) {
 	err := AddFile(archive, programDir+s.Programs[0], s.Binary, 0o755)
 	for _, alias := range s.Programs[1:] {
 		err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: programDir + alias, Linkname: s.Programs[0], Mode: 0o777}))
+	}
+	for _, loader := range s.Loaders {
+		err = errors.Join(err, AddFile(archive, loader[1:], loader, 0o755))
 	}
 	if err := errors.Join(err, archive.Close()); err != nil {
 		return nil, err

@@ -39,6 +39,8 @@ type Host struct {
 	Manager manager.Manager
 	// Shard is the value of the shard label on the owners that this process reconciles.
 	Shard string
+	// Image is Tenure's own, for virtual clusters. A command does not know it.
+	Image string
 	// NewGauge is called for each of them.
 	NewGauge func(kind string) Gauge
 

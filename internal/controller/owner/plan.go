@@ -80,6 +80,9 @@ func Everywhere(assignment model.Assignment, program *model.Program) func(model.
 // ErrLater from a Planner has it asked again in a moment.
 var ErrLater = errors.New("it is another owner's turn")
 
+// ErrUnfinished from CleanUp has it run again in a while.
+var ErrUnfinished = errors.New("something is still being removed")
+
 // ErrNotYet from a Planner leaves everything as it is, until an event that is sure to come.
 var ErrNotYet = errors.New("what it uses has not been checked")
 

@@ -129,6 +129,9 @@ func (r *Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request
 	if t.conflicted = apierrors.IsConflict(err); t.conflicted || apierrors.IsNotFound(err) || errors.Is(err, ErrLater) {
 		return reconcile.Result{RequeueAfter: quietPause}, nil
 	}
+	if errors.Is(err, ErrUnfinished) {
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	}
 	if err != nil && !errors.Is(err, ErrNotYet) {
 		return reconcile.Result{}, err
 	}

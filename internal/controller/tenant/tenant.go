@@ -31,7 +31,7 @@ func Register(ctx context.Context, host *owner.Host, directory *tenants.Director
 		Resource: "tenantclasses", UserResource: "tenants",
 		New: func() ctrlclient.Object { return &v1alpha1.TenantClass{} }, NewUser: func() ctrlclient.Object { return &v1alpha1.Tenant{} },
 		NewUsers: func() ctrlclient.ObjectList { return &v1alpha1.TenantList{} },
-		NamedBy:  func(user ctrlclient.Object) string { return user.(*v1alpha1.Tenant).Spec.ClassName },
+		NamedBy:  func(user ctrlclient.Object) []string { return []string{user.(*v1alpha1.Tenant).Spec.ClassName} },
 		Describe: func(class ctrlclient.Object, users int32) {
 			class.(*v1alpha1.TenantClass).Status = v1alpha1.TenantClassStatus{ObservedGeneration: class.GetGeneration(), Tenants: &users}
 		},

@@ -12,7 +12,9 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure/tenure/internal/cluster/client"
@@ -27,8 +29,8 @@ type Kind struct {
 	Resource, UserResource string
 	New, NewUser           func() ctrlclient.Object
 	NewUsers               func() ctrlclient.ObjectList
-	// NamedBy returns the name of what an owner uses.
-	NamedBy func(user ctrlclient.Object) string
+	// NamedBy returns the names of those that an owner uses.
+	NamedBy func(user ctrlclient.Object) []string
 	// Describe fills in the status.
 	Describe func(object ctrlclient.Object, users int32)
 }
@@ -44,7 +46,7 @@ func Register(ctx context.Context, host *owner.Host, kind Kind) (watch func(*bui
 	if mgr == nil {
 		return nil, nil
 	}
-	if err := host.Indexer.IndexField(ctx, kind.NewUser(), byName, func(user ctrlclient.Object) []string { return []string{kind.NamedBy(user)} }); err != nil {
+	if err := host.Indexer.IndexField(ctx, kind.NewUser(), byName, kind.NamedBy); err != nil {
 		return nil, err
 	}
 	// Users read from the cache as soon as they start.
@@ -54,9 +56,14 @@ func Register(ctx context.Context, host *owner.Host, kind Kind) (watch func(*bui
 	edited := builder.WithPredicates(owner.Edited)
 	if host.Shard == "" {
 		err = builder.ControllerManagedBy(mgr).For(kind.New()).WithOptions(controller.Options{RateLimiter: owner.RateLimiter()}).
-			Watches(kind.NewUser(), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, user ctrlclient.Object) []reconcile.Request {
-				return []reconcile.Request{{NamespacedName: ctrlclient.ObjectKey{Name: kind.NamedBy(user)}}}
-			}), edited).Complete(r)
+			Watches(kind.NewUser(), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, user ctrlclient.Object) (named []reconcile.Request) {
+				for _, name := range kind.NamedBy(user) {
+					named = append(named, reconcile.Request{NamespacedName: ctrlclient.ObjectKey{Name: name}})
+				}
+				return named
+			}), builder.WithPredicates(predicate.Or(owner.Edited, predicate.Predicate(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+				return !slices.Equal(kind.NamedBy(e.ObjectOld), kind.NamedBy(e.ObjectNew))
+			}})))).Complete(r)
 	}
 	return func(b *builder.Builder) {
 		b.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed ctrlclient.Object) []reconcile.Request {
@@ -108,7 +115,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 func (r *reconciler) hasUsers(ctx context.Context, name string) (bool, error) {
 	users, err := stored.List(ctx, r.host.Hub.Connection, r.UserResource, r.NewUser())
-	return slices.ContainsFunc(users, func(user ctrlclient.Object) bool { return r.NamedBy(user) == name }), ctrlclient.IgnoreNotFound(err)
+	return slices.ContainsFunc(users, func(user ctrlclient.Object) bool { return slices.Contains(r.NamedBy(user), name) }), ctrlclient.IgnoreNotFound(err)
 }
 
 // Hold keeps a deleted object for as long as it is needed, which is asked only if it was deleted on purpose.

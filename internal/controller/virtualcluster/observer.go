@@ -28,13 +28,16 @@ type observer struct {
 	changed func()
 	stale   atomic.Bool
 
-	// homeUID, credentials and the annotations of retained data are read once. From then on the planner's copy is the truth, and repairs the Secret.
+	// homeUID, credentials, record and the annotations of retained data are read once. From then on the planner's copy is the truth, and repairs the Secret.
 	homeUID      types.UID
 	credentials  controlplane.Credentials
 	retained     map[string]string
 	deployment   *appsv1.Deployment
 	endpoint     string
 	assignsUsers bool
+	record       controlplane.Record
+	// apiAddress and dnsAddress are those of its Services inside the hub.
+	apiAddress, dnsAddress string
 }
 
 func (o *observer) observe(ctx context.Context, hub *engine.Engine, names controlplane.Names) error {
@@ -49,11 +52,19 @@ func (o *observer) observe(ctx context.Context, hub *engine.Engine, names contro
 	typed := hub.Connection.Typed
 	deployment, deploymentErr := typed.AppsV1().Deployments(names.Namespace).Get(ctx, names.Deployment, metav1.GetOptions{})
 	service, serviceErr := typed.CoreV1().Services(names.Namespace).Get(ctx, names.Service, metav1.GetOptions{})
-	if err := errors.Join(ctrlclient.IgnoreNotFound(deploymentErr), ctrlclient.IgnoreNotFound(serviceErr)); err != nil {
+	dns, dnsErr := typed.CoreV1().Services(names.Namespace).Get(ctx, names.DNS, metav1.GetOptions{})
+	if err := errors.Join(ctrlclient.IgnoreNotFound(deploymentErr), ctrlclient.IgnoreNotFound(serviceErr), ctrlclient.IgnoreNotFound(dnsErr)); err != nil {
 		o.stale.Store(true)
 		return err
 	}
+	if o.deployment == nil {
+		var err error
+		if o.record, err = controlplane.ReadRecord(o.retained, controlplane.EtcdOfImage(controlplane.ImageOf(deployment, "etcd"))); err != nil {
+			return err
+		}
+	}
 	o.deployment, o.endpoint = deployment, controlplane.EndpointOf(service)
+	o.apiAddress, o.dnsAddress = service.Spec.ClusterIP, dns.Spec.ClusterIP
 	return nil
 }
 
@@ -86,6 +97,7 @@ func (o *observer) begin(ctx context.Context, hub *engine.Engine, names controlp
 	hub.Cache.Follow(o.name, "control plane", []cache.Interest{
 		{Kind: controlplane.DeploymentKind, Namespace: names.Namespace, Name: names.Deployment},
 		{Kind: controlplane.ServiceKind, Namespace: names.Namespace, Name: names.Service},
+		{Kind: controlplane.ServiceKind, Namespace: names.Namespace, Name: names.DNS},
 	}, func() {
 		o.stale.Store(true)
 		o.changed()

@@ -4,18 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
+	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/used"
 	"github.com/tenure/tenure/internal/model"
@@ -33,7 +30,11 @@ func Register(ctx context.Context, host *owner.Host) error {
 		Resource: "clusterversions", UserResource: "virtualclusters",
 		New: func() ctrlclient.Object { return &v1alpha1.ClusterVersion{} }, NewUser: func() ctrlclient.Object { return &v1alpha1.VirtualCluster{} },
 		NewUsers: func() ctrlclient.ObjectList { return &v1alpha1.VirtualClusterList{} },
-		NamedBy:  func(user ctrlclient.Object) string { return user.(*v1alpha1.VirtualCluster).Spec.ClusterVersionName },
+		NamedBy: func(user ctrlclient.Object) []string {
+			cluster := user.(*v1alpha1.VirtualCluster)
+			names := sets.New(cmp.Or(cluster.Status.ClusterVersionName, cluster.Spec.ClusterVersionName), cluster.Spec.UpgradeTo)
+			return sets.List(names.Delete(""))
+		},
 		Describe: func(object ctrlclient.Object, users int32) {
 			object.(*v1alpha1.ClusterVersion).Status = v1alpha1.ClusterVersionStatus{ObservedGeneration: object.GetGeneration(), VirtualClusters: &users}
 		},
@@ -56,18 +57,24 @@ type planner struct {
 	plane  *controlplane.Plane
 	// digest is of plane.
 	digest string
+	// obstacle is what keeps an upgrade from happening. The cluster runs all the same.
+	obstacle *model.Fault
 }
 
 func (p *planner) Plan(ctx context.Context, cluster *v1alpha1.VirtualCluster, _ owner.Fleet) (*owner.Plan, error) {
 	program := &model.Program{Revision: model.Digest(nil, cluster.Spec), Policy: controlplane.Policy(cluster.Spec)}
 	plan := &owner.Plan{Policy: &v1alpha1.Policy{}, Assign: owner.Everywhere(model.Assignment{}, program)}
+	hub, names := p.host.Hub, controlplane.NamesOf(cluster)
 	if cluster.DeletionTimestamp != nil {
+		if cluster.Spec.Workloads != nil {
+			plan.CleanUp = func(ctx context.Context) error { return removeWorkloads(ctx, hub.Connection, cluster) }
+		}
 		return plan, nil
 	}
-	hub, names := p.host.Hub, controlplane.NamesOf(cluster)
+	var state controlplane.State
 	err := p.observe(ctx, hub, names)
 	if err == nil {
-		err = p.refresh(ctx, cluster, names)
+		state, err = p.advance(ctx, cluster)
 	}
 	if errors.Is(err, errPredecessor) {
 		plan.Wants, plan.WaitingFor, plan.RetryAfter = map[string]owner.Want{v1alpha1.Hub: {LeaveAlone: true}}, err.Error(), pendingPoll
@@ -90,11 +97,10 @@ func (p *planner) Plan(ctx context.Context, cluster *v1alpha1.VirtualCluster, _ 
 	} else if err != nil {
 		return nil, err
 	}
-	state, err := p.state(ctx, hub, p.plane)
 	program.Revision, program.Renderer = p.digest, p.plane
 	plan.Wants = map[string]owner.Want{v1alpha1.Hub: {Writes: true}}
 	plan.Describe = func(object owner.Object, _ owner.Reports) {
-		p.describe(&object.(*v1alpha1.VirtualCluster).Status, state)
+		p.describe(object.(*v1alpha1.VirtualCluster), state)
 	}
 	switch cause := words.Cut(state.Cause, v1alpha1.MaxMessageLength); state.Phase {
 	case v1alpha1.PhaseRunning:
@@ -106,64 +112,27 @@ func (p *planner) Plan(ctx context.Context, cluster *v1alpha1.VirtualCluster, _ 
 		plan.RetryAfter = errorPoll
 		plan.Problems = []v1alpha1.Problem{{Reason: v1alpha1.ReasonFailing, Message: "The control plane is down and is tried again: " + words.Sentence(cause)}}
 	}
-	return plan, err
+	if p.obstacle != nil {
+		plan.Problems = append(plan.Problems, v1alpha1.Problem{Reason: p.obstacle.Reason, Message: p.obstacle.Message})
+	}
+	return plan, nil
 }
 
-// refresh makes a new plane if anything that it is made from has changed.
-func (p *planner) refresh(ctx context.Context, cluster *v1alpha1.VirtualCluster, names controlplane.Names) error {
-	var release v1alpha1.ClusterVersion
-	if err := p.reader.Get(ctx, ctrlclient.ObjectKey{Name: cluster.Spec.ClusterVersionName}, &release); apierrors.IsNotFound(err) {
-		return p.noSuchVersion(ctx, cluster.Spec.ClusterVersionName)
-	} else if err != nil {
-		return err
+func (p *planner) describe(cluster *v1alpha1.VirtualCluster, state controlplane.State) {
+	status := &cluster.Status
+	if status.ClusterVersionName, status.UpgradingTo = p.record.Current(cluster.Spec), ""; p.record.IsUnderWay() {
+		status.UpgradingTo = cmp.Or(cluster.Spec.UpgradeTo, status.ClusterVersionName)
 	}
-	if fault := stored.Fault(&release); fault != nil {
-		return model.Faultf(fault.Reason, "The ClusterVersion %s is broken. %s", release.Name, fault.Message)
+	if p.record.Etcd != 0 {
+		status.EtcdVersion = fmt.Sprintf("3.%d", p.record.Etcd)
 	}
-	subject := controlplane.Subject{Namespace: names.Namespace, Spec: cluster.Spec}
-	if now := time.Now(); !now.Before(p.credentials.RenewAt(subject)) {
-		renewed, err := p.credentials.Renewed(subject, now)
-		if err != nil {
-			return model.Faultf(v1alpha1.ReasonInvalid, "Its certificates cannot be renewed from the Secret %s/%s: %v.",
-				names.Namespace, names.Credentials, err)
-		}
-		p.credentials = renewed
-	}
-	plane := &controlplane.Plane{
-		Subject: subject, Name: cluster.Name, Home: cluster.Namespace, HomeUID: p.homeUID, Version: release.Spec,
-		Credentials: p.credentials, Endpoint: p.endpoint,
-		AssignsUsers: p.assignsUsers,
-	}
-	if err := plane.CheckData(p.retained); err != nil {
-		return err
-	}
-	if !equality.Semantic.DeepEqual(plane, p.plane) {
-		p.plane, p.digest = plane, model.Digest(p.host.Hub.HashKey, plane)
-	}
-	return nil
-}
-
-// noSuchVersion lists the others, since tenants may not.
-func (p *planner) noSuchVersion(ctx context.Context, name string) error {
-	var offered v1alpha1.ClusterVersionList
-	if err := p.reader.List(ctx, &offered); err != nil {
-		return err
-	}
-	names := sets.New[string]()
-	for _, release := range offered.Items {
-		names.Insert(release.Name)
-	}
-	return model.Faultf(v1alpha1.ReasonSourceMissing,
-		"There is no ClusterVersion %s. Ask an admin for it, or make this cluster again with one that exists: %s.",
-		name, words.Cut(cmp.Or(strings.Join(sets.List(names), ", "), "none does"), v1alpha1.MaxValueLength))
-}
-
-func (p *planner) describe(status *v1alpha1.VirtualClusterStatus, state controlplane.State) {
 	status.ControlPlaneNamespace, status.Endpoint, status.CertificatesExpire = p.plane.Namespace, p.endpoint, new(metav1.NewTime(p.credentials.Expiry()))
 	switch {
-	case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady):
+	case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady),
+		p.obstacle != nil && state.Phase == v1alpha1.PhaseRunning && status.Summary.Synced == status.Summary.Desired:
+		status.Revoked = p.credentials.Revoked()
 		status.Phase, status.KubernetesVersion = v1alpha1.PhaseRunning, p.plane.Version.KubernetesVersion
-	case state.Phase == v1alpha1.PhaseError, status.Summary.Problems > 0:
+	case state.Phase == v1alpha1.PhaseError, status.Summary.Problems > 0 && p.obstacle == nil:
 		status.Phase = v1alpha1.PhaseError
 	default:
 		status.Phase = v1alpha1.PhasePending

@@ -28,7 +28,7 @@ var CRDs embed.FS
 
 const (
 	// Schema is the value of schemaAnnotation on these CRDs. It rises with every release that changes one.
-	Schema           = 2
+	Schema           = 3
 	schemaAnnotation = "tenure.dev/schema"
 	// applier is the manager that bundle.Ensure applies them as.
 	applier = "tenure-bundle-tenure"

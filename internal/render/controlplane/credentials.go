@@ -31,8 +31,10 @@ type Credentials map[string][]byte
 const (
 	// etcd has an authority of its own, so that no user's certificate opens it.
 	clusterAuthority, storeAuthority = "ca", "etcd-ca"
-	accountsKey                      = "accounts.key"
-	controllersKubeconfig            = "controllers.kubeconfig"
+	// newClientAuthority signs clients once they have been revoked. The first goes on signing the server, which pods trust.
+	newClientAuthority, revocationFile = "client-ca", "revocation"
+	accountsKey                        = "accounts.key"
+	controllersKubeconfig              = "controllers.kubeconfig"
 
 	authorityLife = 30 * 365 * 24 * time.Hour
 	// skew allows for clocks that are behind.
@@ -43,6 +45,8 @@ const (
 type Subject struct {
 	Namespace string
 	Spec      v1alpha1.VirtualClusterSpec
+	// Revocation replaces the authority that signs clients whenever it has a new value.
+	Revocation string
 }
 
 // serverName is in the serving certificate, and kubeconfigs check it whatever the address.
@@ -58,10 +62,30 @@ func (c Credentials) Expiry() time.Time {
 	return time.Time{}
 }
 
-// RenewAt is in the past if the certificates are missing or were made for another pkiExpireDays.
+// Revoked returns the last revocation that they have seen.
+func (c Credentials) Revoked() string { return string(c[revocationFile]) }
+
+func (c Credentials) owesRevocation(s Subject) bool {
+	return s.Revocation != "" && s.Revocation != c.Revoked()
+}
+
+func (c Credentials) clientAuthority() string {
+	if c[newClientAuthority+".crt"] != nil {
+		return newClientAuthority
+	}
+	return clusterAuthority
+}
+
+// StoreClient returns what etcd lets in.
+func (c Credentials) StoreClient() (authority, certificate, key []byte) {
+	return c[storeAuthority+".crt"], c["etcd.crt"], c["etcd.key"]
+}
+
+// RenewAt is in the past if the certificates are missing, revoked, or were made for another pkiExpireDays.
 func (c Credentials) RenewAt(s Subject) time.Time {
 	serving, err := cert.ParseCertsPEM(c["apiserver.crt"])
-	if err != nil || serving[0].NotAfter.Sub(serving[0].NotBefore) != s.life()+skew {
+	if err != nil || serving[0].NotAfter.Sub(serving[0].NotBefore) != s.life()+skew ||
+		c.owesRevocation(s) || s.Spec.Workloads != nil && c["syncer.crt"] == nil {
 		return time.Time{}
 	}
 	return serving[0].NotAfter.Add(-s.life() / 3)
@@ -75,7 +99,12 @@ func (c Credentials) Renewed(s Subject, now time.Time) (Credentials, error) {
 	}
 	next, loopback := Credentials{}, net.IPv4(127, 0, 0, 1)
 	maps.Copy(next, c)
-	for _, name := range []string{clusterAuthority, storeAuthority} {
+	authorities := []string{clusterAuthority, storeAuthority}
+	if c.owesRevocation(s) {
+		delete(next, newClientAuthority+".crt")
+		authorities, next[revocationFile] = append(authorities, newClientAuthority), []byte(s.Revocation)
+	}
+	for _, name := range authorities {
 		if next[name+".crt"] == nil {
 			err = errors.Join(err, next.issue(name, "", now, authorityLife, x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true}))
 		}
@@ -93,11 +122,16 @@ func (c Credentials) Renewed(s Subject, now time.Time) (Credentials, error) {
 			DNSNames: []string{s.serverName(), "localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc",
 				"kubernetes.default.svc." + s.Spec.ClusterDomain},
 		}),
-		next.issue("controllers", clusterAuthority, now, s.life(),
+		next.issue("controllers", next.clientAuthority(), now, s.life(),
 			x509.Certificate{Subject: pkix.Name{CommonName: user.KubeControllerManager}, ExtKeyUsage: client}),
-		next.issue("admin", clusterAuthority, now, s.life(), x509.Certificate{
+		next.issue("admin", next.clientAuthority(), now, s.life(), x509.Certificate{
 			Subject: pkix.Name{CommonName: "admin", Organization: []string{user.SystemPrivilegedGroup}}, ExtKeyUsage: client,
 		}))
+	if s.Spec.Workloads != nil && err == nil {
+		err = next.issue("syncer", next.clientAuthority(), now, s.life(), x509.Certificate{
+			Subject: pkix.Name{CommonName: "tenure:syncer", Organization: []string{user.SystemPrivilegedGroup}}, ExtKeyUsage: client,
+		})
+	}
 	if err == nil {
 		next[controllersKubeconfig], err = next.kubeconfig(s, "controllers", "controllers", "https://localhost")
 	}

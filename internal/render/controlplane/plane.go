@@ -14,6 +14,7 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/engine/guard"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/fieldpath"
@@ -37,6 +38,8 @@ const (
 	endpointAnnotation = "tenure.dev/endpoint"
 	// podAnnotation is a hash of all that the pod is made from.
 	podAnnotation = "tenure.dev/pod"
+	// stepAnnotation has the number of the upgrade's step that the pod runs.
+	stepAnnotation = "tenure.dev/step"
 )
 
 // The kinds of a control plane.
@@ -50,12 +53,12 @@ var (
 )
 
 // Names are those of one control plane's objects.
-type Names struct{ Namespace, Credentials, Deployment, Service string }
+type Names struct{ Namespace, Credentials, Deployment, Service, DNS string }
 
 // NamesOf puts a control plane in a namespace that no tenant can have.
 func NamesOf(cluster ctrlclient.Object) Names {
 	namespace := v1alpha1.ControlPlanePrefix + cluster.GetName() + "-" + marks.Hash([]byte(cluster.GetNamespace() + "/" + cluster.GetName()))[:12]
-	return Names{Namespace: namespace, Credentials: "credentials", Deployment: deploymentName, Service: serviceName}
+	return Names{Namespace: namespace, Credentials: "credentials", Deployment: deploymentName, Service: serviceName, DNS: dnsName}
 }
 
 // KubeconfigSecret names the Secret beside a VirtualCluster.
@@ -80,11 +83,25 @@ type Plane struct {
 	Endpoint    string
 	// AssignsUsers means that the hub gives each pod a user, and refuses any other.
 	AssignsUsers bool
+	// Version is the one that runs, which during an upgrade is ahead of DataMinor, the minor release that the data is at.
+	Record    Record
+	DataMinor int
+	// Restore, if set, is the snapshot that the pod waits for, once.
+	Restore string
+	// Image is Tenure's own.
+	Image string
+	// APIAddress and DNSAddress are those of its Services, once they have any.
+	APIAddress, DNSAddress string
+	Guard                  guard.Settings
 }
 
 // Kinds lists every kind that it renders.
 func (p *Plane) Kinds() []schema.GroupVersionKind {
-	return []schema.GroupVersionKind{namespaceKind, secretKind, claimKind, networkKind, ServiceKind, DeploymentKind}
+	kinds := []schema.GroupVersionKind{namespaceKind, secretKind, claimKind, networkKind, ServiceKind, DeploymentKind}
+	if p.Spec.Workloads != nil {
+		kinds = append(kinds, accountKind, roleKind, bindingKind)
+	}
+	return kinds
 }
 
 // Reaches is false: it renders once.
@@ -103,31 +120,38 @@ func (r rendering) In(model.Target) []model.Object { return nil }
 func (r rendering) Once() []model.Object {
 	names := NamesOf(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: r.Home, Name: r.Name}})
 	namespace := r.namespace()
-	place := func(kind schema.GroupVersionKind, name string, content any, ignored ...string) model.Object {
-		policy := Policy(r.Spec)
-		policy.Takeover, policy.Ignore = v1alpha1.TakeoverAlways, fieldpath.MustParse(ignored...)
-		object := render.Built(r.cluster, kind, model.Key{Namespace: r.Namespace, Name: name}, content, policy)
-		object.After = []model.Key{namespace.Key}
-		return object
-	}
-	credentials := place(secretKind, names.Credentials, &corev1.Secret{Data: r.Credentials})
+	credentials := r.place(secretKind, names.Credentials, &corev1.Secret{Data: r.files()})
 	// Provisioners and load balancers annotate these, and an admin may enlarge the claim.
-	claim := place(claimKind, claimName, r.claim(), "spec", "metadata.annotations")
-	service := place(ServiceKind, names.Service, r.service(), "metadata.annotations")
-	network := place(networkKind, "api-only", apiOnly())
-	deployment := place(DeploymentKind, names.Deployment, r.deployment(names))
+	claim := r.place(claimKind, claimName, r.claim(), "spec", "metadata.annotations")
+	service := r.place(ServiceKind, names.Service, r.service(), "metadata.annotations")
+	network := r.place(networkKind, "api-only", apiOnly())
+	deployment := r.place(DeploymentKind, names.Deployment, r.deployment(names))
 	deployment.After, deployment.Ordered = []model.Key{namespace.Key, credentials.Key, claim.Key, network.Key}, true
-	return []model.Object{namespace, credentials, claim, service, network, deployment, r.kubeconfig(credentials.Key)}
+	var more []model.Object
+	if r.Spec.Workloads != nil {
+		more = r.forWorkloads(&deployment)
+	}
+	return append(more, namespace, credentials, claim, service, network, deployment, r.kubeconfig(credentials.Key))
+}
+
+// place returns an object of the control plane's namespace.
+func (r rendering) place(kind schema.GroupVersionKind, name string, content any, ignored ...string) model.Object {
+	policy := Policy(r.Spec)
+	policy.Takeover, policy.Ignore = v1alpha1.TakeoverAlways, fieldpath.MustParse(ignored...)
+	object := render.Built(r.cluster, kind, model.Key{Namespace: r.Namespace, Name: name}, content, policy)
+	object.After = []model.Key{{GroupKind: builtin.Namespace, Name: r.Namespace}}
+	return object
 }
 
 func (r rendering) namespace() model.Object {
 	policy := Policy(r.Spec)
 	policy.Takeover = v1alpha1.TakeoverAlways
-	return render.Built(r.cluster, namespaceKind, model.Key{Name: r.Namespace}, &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
-		Annotations: map[string]string{homeAnnotation: string(r.HomeUID), rangeAnnotation: r.Spec.ServiceCIDR,
-			minorAnnotation: minorOf(r.Version.KubernetesVersion)},
-	}}, policy)
+	labels := map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}
+	if r.Spec.Workloads != nil {
+		labels[workloadsLabel] = string(r.Spec.Workloads.Namespace)
+	}
+	return render.Built(r.cluster, namespaceKind, model.Key{Name: r.Namespace},
+		&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: r.Annotations()}}, policy)
 }
 
 func (r rendering) kubeconfig(credentials model.Key) model.Object {

@@ -1,11 +1,12 @@
 package controlplane
 
 import (
+	"encoding/json"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model"
@@ -15,7 +16,24 @@ import (
 // VirtualCluster's own namespace, so that retained data goes to no later namesake.
 const homeAnnotation, rangeAnnotation, minorAnnotation = "tenure.dev/home-uid", "tenure.dev/service-cidr", "tenure.dev/kubernetes-minor"
 
-func minorOf(release string) string { return strings.Split(release, ".")[1] }
+// MinorOf returns 34 for v1.34.2, and 0 for what is no release.
+func MinorOf(release string) int {
+	parsed, err := version.ParseGeneric(release)
+	if err != nil {
+		return 0
+	}
+	return int(parsed.Minor())
+}
+
+// Annotations are those of the control plane's namespace.
+func (p *Plane) Annotations() map[string]string {
+	annotations := map[string]string{homeAnnotation: string(p.HomeUID), rangeAnnotation: p.Spec.ServiceCIDR, minorAnnotation: strconv.Itoa(p.DataMinor)}
+	if p.Record != (Record{Etcd: unrecordedEtcd(p.DataMinor)}) {
+		encoded, _ := json.Marshal(p.Record) // It is plain data.
+		annotations[recordAnnotation] = string(encoded)
+	}
+	return annotations
+}
 
 // CheckHome refuses a control plane's namespace that was made for an earlier namespace of the home's name.
 func CheckHome(plane *corev1.Namespace, home types.UID) error {
@@ -29,7 +47,7 @@ func CheckHome(plane *corev1.Namespace, home types.UID) error {
 // CheckData refuses data that the plane could not use. Kubernetes reads that of its own minor release and the one before.
 func (p *Plane) CheckData(annotations map[string]string) error {
 	had, known := strconv.Atoi(annotations[minorAnnotation])
-	wants, _ := strconv.Atoi(minorOf(p.Version.KubernetesVersion)) // The schema checks it.
+	wants := p.DataMinor
 	if known != nil || annotations[rangeAnnotation] == p.Spec.ServiceCIDR && (wants == had || wants == had+1) {
 		return nil //nolint:nilerr // With no annotation there is no data.
 	}

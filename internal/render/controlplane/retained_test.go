@@ -13,7 +13,7 @@ func TestRetainedDataMustFit(t *testing.T) {
 		{"10.96.0.0/16", "v1.35.0"}: false, {"10.96.0.0/16", "v1.38.0"}: false, {"10.50.0.0/16", "v1.36.4"}: false,
 	} {
 		plane := Plane{Subject: Subject{Spec: v1alpha1.VirtualClusterSpec{ServiceCIDR: spec[0]}},
-			Version: v1alpha1.ClusterVersionSpec{KubernetesVersion: spec[1]}}
+			DataMinor: MinorOf(spec[1])}
 		if err := plane.CheckData(retained); (err == nil) != fits || plane.CheckData(nil) != nil {
 			t.Errorf("%v: %v", spec, err)
 		}

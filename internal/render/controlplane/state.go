@@ -6,18 +6,27 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/model/virtual"
 )
 
 // State is a control plane's phase, and its cause unless it is Running.
 type State struct {
 	Phase v1alpha1.Phase
 	Cause string
+	// DataUntouched means that the pod has not got as far as etcd.
+	DataUntouched bool
 }
+
+func failed(format string, args ...any) State {
+	return State{Phase: v1alpha1.PhaseError, Cause: fmt.Sprintf(format, args...)}
+}
+func pending(cause string) State { return State{Phase: v1alpha1.PhasePending, Cause: cause} }
 
 // Runs reports whether the Deployment has one ready pod, and that is the plane's.
 func (p *Plane) Runs(deployment *appsv1.Deployment) bool {
@@ -30,36 +39,46 @@ func (p *Plane) Runs(deployment *appsv1.Deployment) bool {
 func (p *Plane) Diagnose(deployment *appsv1.Deployment, pods []corev1.Pod) State {
 	for _, condition := range deployment.Status.Conditions {
 		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
-			return State{v1alpha1.PhaseError, "its pod cannot be created: " + condition.Message}
+			return failed("its pod cannot be created: %s", condition.Message)
 		}
 	}
 	current := slices.IndexFunc(pods, func(pod corev1.Pod) bool {
 		return pod.DeletionTimestamp == nil && pod.Annotations[podAnnotation] == p.podHash()
 	})
 	if current < 0 {
-		return State{v1alpha1.PhasePending, "its pod to be created"}
+		return pending("its pod to be created")
 	}
 	status := pods[current].Status
 	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
-		waiting, ended := container.State.Waiting, cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
-		switch {
-		case container.Ready:
-		case ended != nil && ended.Reason == "StartError":
-			return State{v1alpha1.PhaseError, fmt.Sprintf("%s does not start from the image %s: %s", container.Name, container.Image, ended.Message)}
-		case ended != nil && ended.ExitCode != 0:
-			return State{v1alpha1.PhaseError,
-				fmt.Sprintf("%s (%s) ended with code %d (%s); an admin can read its log", container.Name, container.Image, ended.ExitCode, ended.Reason)}
-		case waiting != nil && waiting.Reason != "PodInitializing" && waiting.Reason != "ContainerCreating":
-			return State{v1alpha1.PhaseError,
-				fmt.Sprintf("%s does not start from the image %s: %s %s", container.Name, container.Image, waiting.Reason, waiting.Message)}
+		if state := diagnoseContainer(container); state.Phase != "" {
+			state.DataUntouched = container.Name == prepareName
+			return state
 		}
+	}
+	if p.Record.IsUnderWay() && time.Since(pods[current].CreationTimestamp.Time) > stepDeadline {
+		return failed("it was not ready after %s", stepDeadline)
 	}
 	for _, condition := range status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
-			return State{v1alpha1.PhasePending, "a node and a volume: " + strings.TrimSuffix(condition.Message, ".")}
+			return pending("a node and a volume: " + strings.TrimSuffix(condition.Message, "."))
 		}
 	}
-	return State{v1alpha1.PhasePending, "its API server to answer"}
+	return pending("its API server to answer")
+}
+
+const stepDeadline = 10 * time.Minute
+
+func diagnoseContainer(container corev1.ContainerStatus) State {
+	switch waiting, ended := container.State.Waiting, cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); {
+	case container.Ready:
+	case ended != nil && ended.Reason == "StartError":
+		return failed("%s does not start from the image %s: %s", container.Name, container.Image, ended.Message)
+	case ended != nil && ended.ExitCode != 0:
+		return failed("%s (%s) ended with code %d (%s); an admin can read its log", container.Name, container.Image, ended.ExitCode, ended.Reason)
+	case waiting != nil && waiting.Reason != "PodInitializing" && waiting.Reason != "ContainerCreating":
+		return failed("%s does not start from the image %s: %s %s", container.Name, container.Image, waiting.Reason, waiting.Message)
+	}
+	return State{}
 }
 
 // EndpointOf returns the address of a control plane's Service, or nothing if it has none yet.
@@ -74,4 +93,20 @@ func EndpointOf(service *corev1.Service) string {
 		return given
 	}
 	return "https://" + net.JoinHostPort(host, "443")
+}
+
+// ImageOf returns that of the first of these containers that a control plane has.
+func ImageOf(deployment *appsv1.Deployment, names ...string) string {
+	pod := deployment.Spec.Template.Spec
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		if slices.Contains(names, container.Name) {
+			return container.Image
+		}
+	}
+	return ""
+}
+
+// OwnImage returns Tenure's, if the control plane runs it.
+func OwnImage(deployment *appsv1.Deployment) string {
+	return ImageOf(deployment, prepareName, virtual.SyncerAccount)
 }

@@ -56,6 +56,7 @@ func (r sharedRendering) Once() (objects []model.Object) {
 			r.forAdmins("topologies", "topologies", r.Guard.Blueprints()),
 			r.forAdmins("virtual-clusters", "virtualclusters", r.Guard.ControlPlaneNamespaces()),
 			r.Guard.VirtualClusters().Objects(r.cluster, &ownPolicy),
+			r.Guard.WorkloadAuthors().Objects(r.cluster, &ownPolicy), r.Guard.VirtualCopies().Objects(r.cluster, &ownPolicy),
 			r.Guard.ClusterVersions().Objects(r.cluster, &ownPolicy), r.Guard.TenantClasses().Objects(r.cluster, &ownPolicy),
 			r.Guard.ShardLabels().Objects(r.cluster, &ownPolicy))
 	}

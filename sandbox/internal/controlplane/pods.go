@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	authentication "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -27,11 +28,13 @@ import (
 )
 
 // A sandbox has no kubelet. It runs the pods of virtual clusters, and no others, as local processes:
-// their own commands and Secrets, with this binary for every image and free ports on loopback.
+// their own commands and Secrets, with this binary, or the tenure beside it, for every image and free ports on loopback.
 const (
 	podLabel, namespacePrefix = "tenure.dev/control-plane", "tenure-vc-"
 	endpointAnnotation        = "tenure.dev/endpoint"
+	storeAnnotation           = "tenure.dev/store-address"
 	restartPause              = 2 * time.Second
+	tokenLife                 = 365 * 24 * time.Hour
 )
 
 type podRunner struct {
@@ -102,8 +105,13 @@ func (r *podRunner) run(ctx context.Context, pod *corev1.Pod) error {
 		if err := r.report(ctx, pod, errStarting); err != nil {
 			return err
 		}
-		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q, %q: %q}}}`, endpointAnnotation, url(own.APIServer), storeAnnotation, address(own.Etcd))
+		if _, err := r.client.CoreV1().Services(pod.Namespace).Patch(ctx, "api", types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+			return err
+		}
+		for i, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 			replacements := []string{
+				"$(KUBERNETES_SERVICE_HOST)", loopback, "$(KUBERNETES_SERVICE_PORT)", strconv.Itoa(r.ports.APIServer),
 				"$(BIND_ADDRESS)", loopback, "$(API_PORT)", strconv.Itoa(own.APIServer), "$(STORE_PORT)",
 				strconv.Itoa(own.Etcd), "$(PEER_PORT)", strconv.Itoa(own.EtcdPeer),
 			}
@@ -111,19 +119,25 @@ func (r *podRunner) run(ctx context.Context, pod *corev1.Pod) error {
 				replacements = append(replacements, "="+mount.MountPath+"/", "="+volumes[mount.Name]+"/")
 			}
 			command := r.command(container.Name)
+			if container.Command[0] == "tenure" {
+				command = []string{filepath.Join(filepath.Dir(r.self), "tenure")}
+			}
 			for _, flag := range container.Command[1:] {
 				command = append(command, strings.NewReplacer(replacements...).Replace(flag))
 			}
-			group.Go(func() error { return process.Run(ctx, filepath.Join(dir, container.Name+".log"), command) })
+			log := filepath.Join(dir, container.Name+".log")
+			if i < len(pod.Spec.InitContainers) && container.RestartPolicy == nil {
+				if err := process.Run(ctx, log, command); !errors.Is(err, process.ErrExited) {
+					return err
+				}
+				continue
+			}
+			group.Go(func() error { return process.Run(ctx, log, command) })
 			if probe := container.StartupProbe; probe != nil {
 				if err := awaitProbe(ctx, url(own.APIServer), probe.HTTPGet.Path); err != nil {
 					return err
 				}
 			}
-		}
-		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, endpointAnnotation, url(own.APIServer))
-		if _, err := r.client.CoreV1().Services(pod.Namespace).Patch(ctx, "api", types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
-			return err
 		}
 		return r.report(ctx, pod, nil)
 	})
@@ -145,6 +159,11 @@ func (r *podRunner) volumes(ctx context.Context, pod *corev1.Pod, dir string) (m
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return nil, err
 		}
+		if volume.Projected != nil {
+			if err := r.writeAccount(ctx, pod, folder); err != nil {
+				return nil, err
+			}
+		}
 		if folders[volume.Name] = folder; volume.Secret == nil {
 			continue
 		}
@@ -157,6 +176,18 @@ func (r *podRunner) volumes(ctx context.Context, pod *corev1.Pod, dir string) (m
 		}
 	}
 	return folders, nil
+}
+
+// writeAccount leaves the token of a pod's account, and the server's authority, in a folder.
+func (r *podRunner) writeAccount(ctx context.Context, pod *corev1.Pod, folder string) error {
+	request := &authentication.TokenRequest{Spec: authentication.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLife.Seconds()))}}
+	token, err := r.client.CoreV1().ServiceAccounts(pod.Namespace).CreateToken(ctx, pod.Spec.ServiceAccountName, request, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	authority, err := os.ReadFile(r.file("ca.crt"))
+	return errors.Join(err, os.WriteFile(filepath.Join(folder, "ca.crt"), authority, 0o600),
+		os.WriteFile(filepath.Join(folder, "token"), []byte(token.Status.Token), 0o600))
 }
 
 func awaitProbe(ctx context.Context, server, path string) error {

@@ -3,6 +3,7 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,6 +21,9 @@ const (
 	crashLinesShown    = 12
 )
 
+// ErrExited is for a command that ended well, but of its own accord.
+var ErrExited = errors.New("exited")
+
 // Run runs a command until ctx ends, appending its output to logFile. Any earlier exit is an error.
 func Run(ctx context.Context, logFile string, command []string) error {
 	log, err := os.OpenFile(logFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
@@ -36,7 +40,7 @@ func Run(ctx context.Context, logFile string, command []string) error {
 		return nil
 	}
 	if err == nil {
-		return fmt.Errorf("%s exited; see %s", filepath.Base(command[0]), logFile)
+		return fmt.Errorf("%s %w; see %s", filepath.Base(command[0]), ErrExited, logFile)
 	}
 	return fmt.Errorf("%w; %s ends with:\n%s", err, logFile, tail(logFile))
 }

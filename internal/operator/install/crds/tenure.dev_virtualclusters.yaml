@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    tenure.dev/schema: "2"
+    tenure.dev/schema: "3"
   name: virtualclusters.tenure.dev
 spec:
   group: tenure.dev
@@ -39,7 +39,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: VirtualCluster is a tenant's own control plane. It runs no workloads.
+        description: VirtualCluster is a tenant's own control plane. With workloads,
+          its pods run on the hub's nodes.
         properties:
           apiVersion:
             description: |-
@@ -59,8 +60,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: VirtualClusterSpec has a default for each optional field,
-              so that no immutable one can appear or vanish.
+            description: VirtualClusterSpec has a default for each immutable field
+              but workloads, so that none can appear or vanish.
             properties:
               clusterDomain:
                 default: cluster.local
@@ -73,7 +74,8 @@ spec:
                 - message: clusterDomain is immutable
                   rule: self == oldSelf
               clusterVersionName:
-                description: clusterVersionName names a ClusterVersion. It is immutable.
+                description: clusterVersionName names the ClusterVersion that the
+                  cluster starts with. It is immutable.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
@@ -103,17 +105,40 @@ spec:
                   rule: '!self.matches(''^(0|127|169[.]254|22[4-9]|2[3-5][0-9])[.]'')'
                 - message: serviceCIDR is immutable
                   rule: self == oldSelf
+              upgradeTo:
+                description: upgradeTo names a ClusterVersion one minor release above
+                  the one that runs. Unsetting it afterwards changes nothing.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               volumeRetention:
                 default: Retain
                 description: 'volumeRetention says what deleting the cluster does
-                  to its data: Retain or Delete.'
+                  to its data and to its workloads'' claims: Retain or Delete.'
                 enum:
                 - Retain
                 - Delete
                 type: string
+              workloads:
+                description: workloads says where the cluster's pods run. Unset, they
+                  stay Pending. It can be set once.
+                properties:
+                  namespace:
+                    description: namespace is one of the hub's, of the same tenant.
+                      Whoever sets it must be able to create pods there.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - namespace
+                type: object
             required:
             - clusterVersionName
             type: object
+            x-kubernetes-validations:
+            - message: workloads can be set only once
+              rule: '!has(oldSelf.workloads) || has(self.workloads) && self.workloads
+                == oldSelf.workloads'
           status:
             default:
               observedGeneration: 0
@@ -173,6 +198,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              clusterVersionName:
+                description: clusterVersionName is the ClusterVersion that the cluster's
+                  data is at.
+                type: string
               clusters:
                 description: clusters has the totals of each cluster. Of more than
                   250, it has those with problems or unsynced objects first.
@@ -273,6 +302,10 @@ spec:
                 type: string
               endpoint:
                 description: endpoint is the API server's address.
+                type: string
+              etcdVersion:
+                description: etcdVersion is the minor release of etcd that its data
+                  is at, such as 3.6.
                 type: string
               history:
                 description: history has the finished revisions, oldest first.
@@ -481,6 +514,10 @@ spec:
               revision:
                 description: revision identifies the spec together with its sources.
                 type: string
+              revoked:
+                description: revoked is the last value of the annotation tenure.dev/revoke
+                  that has taken effect.
+                type: string
               rollback:
                 description: rollback is present while an earlier revision stands
                   in for the spec.
@@ -627,6 +664,10 @@ spec:
                 - problems
                 - synced
                 type: object
+              upgradingTo:
+                description: upgradingTo is the ClusterVersion that an upgrade under
+                  way leads to.
+                type: string
             type: object
         required:
         - spec

@@ -1,0 +1,53 @@
+package controlplane
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+)
+
+// etcdTags has the official image of each minor release of etcd 3. Running clusters get a change here.
+var etcdTags = map[int]string{5: "3.5.24-0", 6: "3.6.5-0", 7: "3.7.0-0"}
+
+var etcdTag = regexp.MustCompile(`:v?3\.([0-9]{1,2})(\.[^/@]*)?(@|$)`)
+
+// EtcdOfImage returns the minor release that an image's tag names, or 0.
+func EtcdOfImage(image string) (minor int) {
+	if found := etcdTag.FindStringSubmatch(image); found != nil {
+		minor, _ = strconv.Atoi(found[1]) // They are digits.
+	}
+	return minor
+}
+
+// EtcdOf returns the minor release of etcd that a ClusterVersion asks for. The default follows kubeadm.
+func EtcdOf(version v1alpha1.ClusterVersionSpec) int {
+	switch given, kubernetes := EtcdOfImage(version.Etcd.Image), MinorOf(version.KubernetesVersion); {
+	case given != 0:
+		return given
+	case kubernetes < 34:
+		return 5
+	case kubernetes < 37:
+		return 6
+	}
+	return 7
+}
+
+// unrecordedEtcd is the default of the releases that kept no record. Their data cannot go back to 3.6.
+func unrecordedEtcd(kubernetes int) int {
+	if kubernetes < 34 {
+		return 5
+	}
+	return 7
+}
+
+// etcd returns the component for a minor release. An image of another one gives way to the official image.
+func (p *Plane) etcd() (v1alpha1.Component, string) {
+	component, minor := p.Version.Etcd, cmp.Or(p.Record.runningEtcd(), EtcdOf(p.Version))
+	if given := EtcdOfImage(component.Image); given != 0 && given != minor {
+		component.Image = ""
+	}
+	return component, cmp.Or(etcdTags[minor], fmt.Sprintf("3.%d.0-0", minor))
+}

@@ -1,0 +1,119 @@
+package controlplane
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/words"
+)
+
+// recordAnnotation on a control plane's namespace has its Record as JSON, so that it stays with retained data.
+// Without it the data is at the cluster's first ClusterVersion, and at unrecordedEtcd.
+const recordAnnotation = "tenure.dev/data"
+
+// Record says what a control plane's data is at. It is stored before the pod changes.
+type Record struct {
+	// Version is the ClusterVersion that upgrades have led to, for a cluster whose clusterVersionName is From.
+	From    string `json:"from,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Etcd is its minor release, and 0 until it has run.
+	Etcd int  `json:"etcd,omitempty"`
+	Step Step `json:"step,omitzero"`
+}
+
+// Step is the newest move of an upgrade. Each takes a snapshot, and moves etcd by one minor release at most.
+type Step struct {
+	Number  int    `json:"number"`
+	Version string `json:"version"`
+	Etcd    int    `json:"etcd"`
+	// Goal is the digest of the Goal that it leads to.
+	Goal    string  `json:"goal"`
+	Outcome Outcome `json:"outcome"`
+	Failure string  `json:"failure,omitempty"`
+}
+
+// Outcome is how a step has gone.
+type Outcome string
+
+// A step that failed is Undone from its snapshot, or Dropped if it failed before that was taken.
+const UnderWay, Done, Undone, Dropped Outcome = "UnderWay", "Done", "Undone", "Dropped"
+
+// Goal is where a cluster should be. One that failed is tried again when its Digest changes.
+type Goal struct {
+	Version string
+	Etcd    int
+	Digest  string
+}
+
+// ReadRecord returns that of a control plane's namespace. Where none was kept, runningEtcd is believed if it is known.
+func ReadRecord(annotations map[string]string, runningEtcd int) (record Record, err error) {
+	if text, isKept := annotations[recordAnnotation]; isKept {
+		if json.Unmarshal([]byte(text), &record) != nil {
+			return record, model.Faultf(v1alpha1.ReasonInvalid, "The annotation %s on its control plane's namespace is damaged.", recordAnnotation)
+		}
+	} else if kubernetes, noData := strconv.Atoi(annotations[minorAnnotation]); noData == nil {
+		record.Etcd = cmp.Or(runningEtcd, unrecordedEtcd(kubernetes))
+	}
+	return record, nil
+}
+
+// Current names the ClusterVersion that the data is at.
+func (r Record) Current(spec v1alpha1.VirtualClusterSpec) string {
+	if r.From == spec.ClusterVersionName {
+		return r.Version
+	}
+	return spec.ClusterVersionName
+}
+
+// IsUnderWay is true while a step may still be undone.
+func (r Record) IsUnderWay() bool { return r.Step.Outcome == UnderWay }
+
+func (r Record) runningEtcd() int {
+	if r.IsUnderWay() {
+		return r.Step.Etcd
+	}
+	return r.Etcd
+}
+
+// Succeeded ends a step whose pod has been ready. Clients may have written since, so there is no way back.
+func (r Record) Succeeded(spec v1alpha1.VirtualClusterSpec) Record {
+	r.From, r.Version, r.Etcd, r.Step.Outcome = spec.ClusterVersionName, r.Step.Version, r.Step.Etcd, Done
+	return r
+}
+
+// Failed ends a step that goes back.
+func (r Record) Failed(state State) Record {
+	if r.Step.Outcome, r.Step.Failure = Undone, words.Cut(state.Cause, v1alpha1.MaxMessageLength/2); state.DataUntouched {
+		r.Step.Outcome = Dropped
+	}
+	return r
+}
+
+// Toward begins the next step, if one is needed. The plane must run, so that an earlier step has been undone.
+func (r Record) Toward(current string, goal Goal) Record {
+	switch {
+	case goal.Version == current && goal.Etcd <= r.Etcd:
+		r.Step.Failure = ""
+	case r.Step.Failure != "" && r.Step.Goal == goal.Digest:
+	case goal.Etcd > r.Etcd+1:
+		r.Step = Step{Number: r.Step.Number + 1, Version: current, Etcd: r.Etcd + 1, Goal: goal.Digest, Outcome: UnderWay}
+	default:
+		r.Step = Step{Number: r.Step.Number + 1, Version: goal.Version, Etcd: max(goal.Etcd, r.Etcd), Goal: goal.Digest, Outcome: UnderWay}
+	}
+	return r
+}
+
+// HasServed reports whether the step's pod has been ready, even if it no longer is and nobody saw it.
+func (r Record) HasServed(deployment *appsv1.Deployment) bool {
+	status := deployment.Status
+	return deployment.Spec.Template.Annotations[stepAnnotation] == strconv.Itoa(r.Step.Number) && status.ObservedGeneration == deployment.Generation &&
+		status.Replicas == 1 && status.UpdatedReplicas == 1 && slices.ContainsFunc(status.Conditions, func(c appsv1.DeploymentCondition) bool {
+		return c.Type == appsv1.DeploymentProgressing && c.Reason == "NewReplicaSetAvailable"
+	})
+}

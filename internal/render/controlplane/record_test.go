@@ -1,0 +1,57 @@
+package controlplane
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+)
+
+func TestEtcdOfAClusterVersion(t *testing.T) {
+	for c, want := range map[[2]string]int{
+		{"v1.33.9"}: 5, {"v1.34.0"}: 6, {"v1.36.2"}: 6, {"v1.37.0"}: 7, {"v1.33.0", "mirror:3.9/etcd:v3.6.4"}: 6,
+		{"v1.37.0", "etcd:3.5.24-0@sha256:3"}: 5, {"v1.34.0", "mirror:3.9/etcd"}: 6, {"v1.34.0", "etcd:latest"}: 6,
+	} {
+		if got := EtcdOf(v1alpha1.ClusterVersionSpec{KubernetesVersion: c[0], Etcd: v1alpha1.Component{Image: c[1]}}); got != want {
+			t.Errorf("%q has etcd 3.%d, want 3.%d", c, got, want)
+		}
+	}
+}
+
+func TestRetainedDataWithNoRecordKeepsTheEtcdOfTheFirstRelease(t *testing.T) {
+	for kubernetes, want := range map[string]string{"33": "3.5.24-0", "34": "3.7.0-0", "36": "3.7.0-0"} {
+		record, err := ReadRecord(map[string]string{minorAnnotation: kubernetes}, 0)
+		plane := Plane{Record: record, Version: v1alpha1.ClusterVersionSpec{KubernetesVersion: "v1." + kubernetes + ".0"}}
+		if _, got := plane.etcd(); got != want || err != nil {
+			t.Errorf("1.%s runs %s, want %s: %v", kubernetes, got, want, err)
+		}
+	}
+}
+
+func TestStepsMoveEtcdByOneAndNeverBack(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		spec, record := v1alpha1.VirtualClusterSpec{ClusterVersionName: "old"}, Record{Etcd: rapid.IntRange(5, 9).Draw(t, "has")}
+		goal := Goal{Version: "new", Etcd: rapid.IntRange(5, 9).Draw(t, "wants"), Digest: "first"}
+		for record = record.Toward(record.Current(spec), goal); record.IsUnderWay(); record = record.Toward(record.Current(spec), goal) {
+			if rise := record.Step.Etcd - record.Etcd; rise < 0 || rise > 1 {
+				t.Fatalf("%+v", record)
+			}
+			if stored, err := ReadRecord((&Plane{Record: record}).Annotations(), 0); stored != record || err != nil {
+				t.Fatalf("%+v is read as %+v: %v", record, stored, err)
+			}
+			if !rapid.Bool().Draw(t, "fails") {
+				record = record.Succeeded(spec)
+				continue
+			}
+			failed := record.Failed(State{Cause: "broken"})
+			if failed.runningEtcd() != record.Etcd || failed.Toward(record.Current(spec), goal) != failed {
+				t.Fatalf("it does not go back and stay there: %+v", failed)
+			}
+			record, goal.Digest = failed, goal.Digest+" again"
+		}
+		if record.Current(spec) != "new" || record.Etcd < goal.Etcd {
+			t.Fatalf("it ends at %+v", record)
+		}
+	})
+}

@@ -1,0 +1,56 @@
+package syncer
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+)
+
+// subresources has the hub's name for each of a kubelet's paths, and parameters for those that differ.
+var (
+	subresources = map[string]string{"containerLogs": "log", "exec": "exec", "attach": "attach", "portForward": "portforward"}
+	parameters   = map[string]string{"input": "stdin", "output": "stdout", "error": "stderr", "port": "ports"}
+	// No other header is passed on, since the request goes with the syncer's own token.
+	streamHeaders = []string{"Connection", "Upgrade", "X-Stream-Protocol-Version", "Sec-Websocket-Key", "Sec-Websocket-Version", "Sec-Websocket-Protocol"}
+)
+
+// kubeletStandIn answers what an API server asks of a kubelet, by asking the hub the same about the pod's copy.
+func (s *syncer) kubeletStandIn() (http.Handler, error) {
+	config := rest.CopyConfig(s.Hub)
+	config.NextProtos = []string{"http/1.1"}
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	forward := func(w http.ResponseWriter, r *http.Request) {
+		pod, copied := pair[corev1.Pod](s, key{podKind, types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("pod")}})
+		subresource, container := subresources[r.PathValue("verb")], r.PathValue("container")
+		// The hub may have added containers of its own.
+		if subresource == "" || pod == nil || copied == nil || !isCopyOf(copied, pod) || subresource != "portforward" &&
+			!slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool { return c.Name == container }) {
+			http.NotFound(w, r)
+			return
+		}
+		target, query := s.hub.RESTClient().Get().Namespace(s.Namespace).Resource("pods").Name(copied.Name).SubResource(subresource).URL(), url.Values{}
+		for name, values := range r.URL.Query() {
+			query[cmp.Or(parameters[name], name)] = values
+		}
+		query.Set("container", container)
+		target.RawQuery = query.Encode()
+		(&httputil.ReverseProxy{Transport: transport, FlushInterval: -1, Rewrite: func(request *httputil.ProxyRequest) {
+			maps.DeleteFunc(request.Out.Header, func(name string, _ []string) bool { return !slices.Contains(streamHeaders, name) })
+			request.Out.URL, request.Out.Host = target, ""
+		}}).ServeHTTP(w, r)
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/{verb}/{namespace}/{pod}", forward)
+	mux.HandleFunc("/{verb}/{namespace}/{pod}/{container}", forward)
+	return mux, nil
+}

@@ -63,7 +63,7 @@ func newRestoreCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 		Use:   "restore NAME -f FILE",
 		Short: "Put a virtual cluster's objects back as they were in a snapshot",
 		Long: "Check a snapshot from tenure backup, restart the VirtualCluster's control plane with it, and wait until that runs.\n" +
-			"It takes an admin of the hub. Pods that the snapshot does not have are stopped. No volume is changed or deleted.",
+			"It takes an admin of the hub. Pods that its own snapshot does not have are stopped. No volume is changed or deleted.",
 		Example:           "  tenure restore dev -n blue-infra -f dev.snapshot",
 		Args:              oneArgument("NAME"),
 		ValidArgsFunction: completeNames(kube, "virtualclusters."+v1alpha1.Group),

@@ -3,6 +3,7 @@ package syncer
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	authentication "k8s.io/api/authentication/v1"
@@ -24,6 +25,9 @@ func (s *syncer) syncContent(ctx context.Context, item key) error {
 	copied, _ := found.(ctrlclient.Object)
 	use := useKey(item.kind, s.nameOf(item))
 	users := indexed[corev1.Pod](s.inside.caches[podKind], byUse, use)
+	if strings.HasPrefix(item.Name, workload.TokensPrefix) {
+		users = slices.DeleteFunc(users, isTurnedAway)
+	}
 	if len(users) == 0 {
 		if !isCopied || len(indexed[corev1.Pod](s.hub.caches[podKind], byUse, use)) > 0 {
 			return nil

@@ -18,7 +18,7 @@ import (
 	"github.com/tenure/tenure/internal/render/workload"
 )
 
-// placedAnnotation comes with the binding. It tells a pod whose copy has gone from one that names a node itself.
+// placedAnnotation comes with the binding, and has the pod's UID. It tells a pod whose copy has gone from one that names a node itself.
 const placedAnnotation = virtual.Prefix + "placed"
 
 func (s *syncer) syncPod(ctx context.Context, item key) error {
@@ -29,7 +29,7 @@ func (s *syncer) syncPod(ctx context.Context, item key) error {
 		return s.removeOrphan(ctx, item, copied)
 	case pod == nil:
 		return nil
-	case copied == nil && (pod.DeletionTimestamp != nil || pod.Annotations[placedAnnotation] != ""):
+	case copied == nil && (pod.DeletionTimestamp != nil || pod.Annotations[placedAnnotation] == string(pod.UID)):
 		return s.endPod(ctx, item, pod)
 	case copied == nil:
 		return s.startPod(ctx, item, pod)
@@ -59,6 +59,18 @@ func (s *syncer) startPod(ctx context.Context, item key, pod *corev1.Pod) error 
 		return nil
 	}
 	wanted, err := s.translatePod(pod)
+	if isTurnedAway(pod) {
+		s.queue.Add(key{workload.Secret, types.NamespacedName{Namespace: pod.Namespace, Name: workload.TokensOf(pod)}})
+		if err == nil {
+			_, err = s.hub.Pods(s.Namespace).Create(ctx, wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		}
+		if err == nil {
+			// The event of this write brings the pod back, as one that has not been tried.
+			status := *pod.Status.DeepCopy()
+			status.Reason, status.Message = "", ""
+			return errors.Join(s.readmissions.Wait(ctx), s.setPodStatus(ctx, pod, status))
+		}
+	}
 	if err == nil {
 		err = s.provide(ctx, pod)
 	}
@@ -80,6 +92,14 @@ func (s *syncer) startPod(ctx context.Context, item key, pod *corev1.Pod) error 
 	return errors.Join(s.tell(item, pod, err), s.setPodStatus(ctx, pod, status))
 }
 
+// lacking starts the message of a pod for which the hub refuses something that it mounts.
+const lacking = "What it mounts is refused: "
+
+// isTurnedAway is true for a pod that the hub has refused. It gets no token there until a dry run passes.
+func isTurnedAway(pod *corev1.Pod) bool {
+	return pod.Status.Reason == reasonRefused && !strings.HasPrefix(pod.Status.Message, lacking)
+}
+
 type missingClaim string
 
 func (name missingClaim) Error() string { return "there is no PersistentVolumeClaim " + string(name) }
@@ -96,7 +116,7 @@ func (s *syncer) provide(ctx context.Context, pod *corev1.Pod) error {
 		} else if _, isCopied, _ := s.hub.caches[use.Kind].GetByKey(s.Namespace + "/" + s.nameOf(item)); !isCopied {
 			switch err := s.syncContent(ctx, item); {
 			case isRefusal(err):
-				return apierrors.NewBadRequest(explain(use.Kind, err))
+				return apierrors.NewBadRequest(lacking + explain(use.Kind, err))
 			case ctrlclient.IgnoreAlreadyExists(err) != nil:
 				return err
 			}
@@ -123,7 +143,7 @@ func (s *syncer) raisePod(ctx context.Context, pod, copied *corev1.Pod) error {
 		}
 		// The binding's own event brings the pod back for its status.
 		return s.inside.Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
-			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID, Annotations: map[string]string{placedAnnotation: "true"}},
+			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID, Annotations: map[string]string{placedAnnotation: string(pod.UID)}},
 			Target:     corev1.ObjectReference{Kind: nodeKind, Name: node},
 		}, metav1.CreateOptions{})
 	}

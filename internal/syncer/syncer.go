@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,6 +38,7 @@ type Options struct {
 }
 
 const (
+	retriesPerSecond        = 20
 	workers                 = 16
 	firstRetry, lastRetry   = 50 * time.Millisecond, 15 * time.Second
 	requestTimeout          = 30 * time.Second
@@ -56,7 +58,10 @@ type syncer struct {
 	hub, inside       side
 	originalsMetadata metadata.Interface
 	namespaces, nodes toolscache.Indexer
-	queue             workqueue.TypedRateLimitingInterface[key]
+	queue             workqueue.TypedDelayingInterface[key]
+	backoff           workqueue.TypedRateLimiter[key]
+	// retries paces what the hub has refused, and readmissions what it would now take.
+	retries, readmissions *rate.Limiter
 }
 
 // side is one of the two clusters.
@@ -69,7 +74,8 @@ type side struct {
 // Run syncs until ctx ends. It outlasts the absence of either server.
 func Run(ctx context.Context, options Options) error {
 	s := &syncer{Options: options, Translator: options.Translator,
-		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstRetry, lastRetry))}
+		queue: workqueue.NewTypedDelayingQueue[key](), backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstRetry, lastRetry),
+		retries: rate.NewLimiter(retriesPerSecond, retriesPerSecond), readmissions: rate.NewLimiter(retriesPerSecond, retriesPerSecond)}
 	var hubErr, insideErr, metadataErr error
 	s.hub, hubErr = connect(ctx, options.Hub)
 	s.inside, insideErr = connect(ctx, options.Inside)
@@ -120,13 +126,24 @@ func (s *syncer) work(ctx context.Context) {
 		if stopped {
 			return
 		}
-		// A conflict or a duplicate means that a cache is behind.
 		if err := s.sync(ctx, item); err == nil {
-			s.queue.Forget(item)
-		} else if s.queue.AddRateLimited(item); !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && s.queue.NumRequeues(item) == 1 {
-			s.Log.Info("An object is tried again", "kind", item.kind, "name", item.NamespacedName, "cause", explain(item.kind, err))
+			s.backoff.Forget(item)
+		} else {
+			s.retry(item, err)
 		}
 		s.queue.Done(item)
+	}
+}
+
+func (s *syncer) retry(item key, cause error) {
+	pause := s.backoff.When(item)
+	// Thousands of pods can be over a quota at once.
+	if isRefusal(cause) {
+		pause = max(pause, s.retries.Reserve().Delay())
+	}
+	// A conflict or a duplicate only means that a cache is behind.
+	if s.queue.AddAfter(item, pause); !apierrors.IsConflict(cause) && !apierrors.IsAlreadyExists(cause) && s.backoff.NumRequeues(item) == 1 {
+		s.Log.Info("An object is tried again", "kind", item.kind, "name", item.NamespacedName, "cause", explain(item.kind, cause))
 	}
 }
 

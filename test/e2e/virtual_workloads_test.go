@@ -34,15 +34,17 @@ func TestVirtualClusterWorkloadsStayInTheirTenant(t *testing.T) {
 	s.run("the guard keeps copies to the syncer, and pods off the node, with no pod security", func(s *scene) {
 		s.fails(alice.tryPatch(secret, `{stringData: {k: mine}}`), "copies from a virtual cluster")
 		s.fails(alice.tryPatch(copied, `{metadata: {labels: {virtual.tenure.dev/cluster: null}}}`), "copies from a virtual cluster")
+		s.fails(alice.tryPatch(secret, `{metadata: {ownerReferences: [{apiVersion: v1, kind: Pod, name: gone, uid: gone}]}}`), "copies from a virtual cluster")
 		s.fails(alice.tryDelete(secret), "copies from a virtual cluster")
 		alice.patch(copied, `{metadata: {annotations: {network.example.com/address: given}}}`)
 		for name, spec := range map[string]string{"path": "volumes: [{name: v, hostPath: {path: /}}]", "network": "hostNetwork: true"} {
 			inside.apply(pod(name, spec))
 			inside.await("pods default/"+name, "status.reason", "RefusedByHub")
+			s.awaitGone("secrets @-b/" + own.Name("default", "tokens:"+inside.value("pods default/"+name, "metadata.uid")))
 		}
 	})
 	s.run("a plan of it is empty", func(s *scene) {
-		s.contains(s.tenure("plan -f "+s.file("cluster.yaml", virtualCluster(`workloads: {namespace: "@-b"}`))), "o changes")
+		s.contains(s.tenure("plan -f "+s.file(virtualCluster(`workloads: {namespace: "@-b"}`))), "o changes")
 	})
 	s.run("an upgrade that skips a release is refused, and the cluster runs on", func(s *scene) {
 		s.apply(strings.Replace(clusterVersion("v1.39.0"), `"@"`, "far", 1))

@@ -85,6 +85,7 @@ func startNode(t testing.TB) *node {
 	for _, flag := range []string{"requestheader-client-ca-file=" + n.cluster.File("etcd-ca.crt"), "requestheader-username-headers=X-Remote-User",
 		"requestheader-group-headers=X-Remote-Group", "requestheader-extra-headers-prefix=X-Remote-Extra-",
 		"proxy-client-cert-file=" + n.cluster.File("etcd.crt"), "proxy-client-key-file=" + n.cluster.File("etcd.key"),
+		"allow-privileged=true",
 		// It reaches the kubelet for logs, exec and port-forward.
 		"kubelet-preferred-address-types=InternalIP", "kubelet-client-certificate=" + n.cluster.File("apiserver.crt"),
 		"kubelet-client-key=" + n.cluster.File("apiserver.key")} {
@@ -223,9 +224,9 @@ func (n *node) tenure(args ...string) string {
 	return n.run(harness.Binary("tenure"), args...)
 }
 
-func (n *node) install() string {
+func (n *node) install(flags ...string) string {
 	n.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: tenure-system, labels: {pod-security.kubernetes.io/enforce: restricted}}}`)
-	return n.helm("install", "tenure", chart)
+	return n.helm(append([]string{"install", "tenure", chart}, flags...)...)
 }
 
 // offerVolume stands in for a provisioner.

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -64,6 +65,14 @@ func restoreSnapshot(g *guest, snapshot string) {
 	g.until("the later pod is gone", func() bool { return !strings.Contains(g.copies("pods", "{.metadata.name}"), "later") })
 	g.expect(g.copies("pvc", "{.metadata.name}{.metadata.deletionTimestamp}"), `^later-default-\w+ orders-default-\w+ ?$`)
 	g.awaitInShop("^hello$", "wget -qO- http://shop")
+	revision := func() string {
+		return g.inside("create", "namespace", strings.ToLower(rand.Text()), "-o", "jsonpath={.metadata.resourceVersion}")
+	}
+	seen := revision()
+	g.tenure("restore", "dev", "-n", "blue-infra", "--yes", "-f", snapshot)
+	if g.awaitInside("shop", "get", "services"); revision() <= seen {
+		g.Error("a second restore went back behind what clients have seen")
+	}
 	samePods()
 }
 

@@ -56,7 +56,7 @@ func inheritCluster(n *node) {
 	pods := []string{"get", "pods", "-A", "-l", "tenure.dev/control-plane", "-o", "jsonpath={.items[*].metadata.uid}"}
 	pod := n.kubectl(pods...)
 	old.Stop()
-	n.install()
+	n.install("--skip-crds")
 	n.await("^Running 3.7$", "get", "virtualcluster", "dev", "-o", "jsonpath={.status.phase} {.status.etcdVersion}")
 	n.expect(n.kubectl(pods...), "^"+pod+"$")
 	n.expect(n.kubectl(inside, "get", "configmap", "kept", "-o", "yaml"), "still-here")

@@ -35,6 +35,7 @@ type observer struct {
 	deployment   *appsv1.Deployment
 	endpoint     string
 	assignsUsers bool
+	hasRecord    bool
 	record       controlplane.Record
 	// apiAddress and dnsAddress are those of its Services inside the hub.
 	apiAddress, dnsAddress string
@@ -56,12 +57,6 @@ func (o *observer) observe(ctx context.Context, hub *engine.Engine, names contro
 	if err := errors.Join(ctrlclient.IgnoreNotFound(deploymentErr), ctrlclient.IgnoreNotFound(serviceErr), ctrlclient.IgnoreNotFound(dnsErr)); err != nil {
 		o.stale.Store(true)
 		return err
-	}
-	if o.deployment == nil {
-		var err error
-		if o.record, err = controlplane.ReadRecord(o.retained, controlplane.EtcdOfImage(controlplane.ImageOf(deployment, "etcd"))); err != nil {
-			return err
-		}
 	}
 	o.deployment, o.endpoint = deployment, controlplane.EndpointOf(service)
 	o.apiAddress, o.dnsAddress = service.Spec.ClusterIP, dns.Spec.ClusterIP
@@ -93,6 +88,7 @@ func (o *observer) begin(ctx context.Context, hub *engine.Engine, names controlp
 	if o.homeUID = home.UID; err == nil && secret.DeletionTimestamp == nil {
 		o.credentials = secret.Data
 	}
+	o.hasRecord = false
 	o.stale.Store(true)
 	hub.Cache.Follow(o.name, "control plane", []cache.Interest{
 		{Kind: controlplane.DeploymentKind, Namespace: names.Namespace, Name: names.Deployment},

@@ -19,6 +19,9 @@ import (
 
 // advance moves the record as far as what has been observed allows, and leaves the plane that goes with it.
 func (p *planner) advance(ctx context.Context, cluster *v1alpha1.VirtualCluster) (state controlplane.State, err error) {
+	if err := p.readRecord(ctx, cluster); err != nil {
+		return state, err
+	}
 	if p.record.IsUnderWay() && p.record.HasServed(p.deployment) {
 		p.record = p.record.Succeeded(cluster.Spec)
 	}
@@ -52,13 +55,11 @@ func (p *planner) advance(ctx context.Context, cluster *v1alpha1.VirtualCluster)
 		return state, err
 	case p.record.IsUnderWay() && state.Phase == v1alpha1.PhaseError:
 		p.record = p.record.Failed(state)
-	case !p.record.IsUnderWay() && runs:
+	case p.record.IsUnderWay():
+		p.record.Step.HasSnapshot = p.record.Step.HasSnapshot || state.HasSnapshot
+	case runs:
 		p.record.Etcd = cmp.Or(p.record.Etcd, controlplane.EtcdOf(current.Spec))
-		if next := p.record.Toward(current.Name, goal); next.IsUnderWay() && p.image(target) == "" {
-			p.obstacle = errNoImage
-		} else {
-			p.record = next
-		}
+		p.begin(goal, current, target)
 	}
 	if p.record != before {
 		look()
@@ -68,6 +69,39 @@ func (p *planner) advance(ctx context.Context, cluster *v1alpha1.VirtualCluster)
 			"To try again, correct that ClusterVersion, or unset upgradeTo and set it again.", target.Name, words.Sentence(step.Failure))
 	}
 	return state, err
+}
+
+func (p *planner) readRecord(ctx context.Context, cluster *v1alpha1.VirtualCluster) (err error) {
+	if p.hasRecord {
+		return nil
+	}
+	first := &v1alpha1.ClusterVersion{}
+	if err := p.reader.Get(ctx, ctrlclient.ObjectKey{Name: cluster.Spec.ClusterVersionName}, first); ctrlclient.IgnoreNotFound(err) != nil {
+		return err
+	}
+	p.record, err = controlplane.ReadRecord(p.retained, controlplane.EtcdBehind(p.retained, p.deployment, first.Spec))
+	// With the Deployment gone nobody can tell whether the step has served, so going back might lose writes.
+	if p.record.IsUnderWay() && p.deployment.Name == "" {
+		p.record = p.record.Succeeded(cluster.Spec)
+	}
+	p.hasRecord = err == nil && (first.Name != "" || !p.record.IsInferred)
+	return err
+}
+
+// begin takes the next step toward a goal, if one is needed and nothing is in its way.
+func (p *planner) begin(goal controlplane.Goal, current, target *v1alpha1.ClusterVersion) {
+	switch next, pinned := p.record.Toward(current.Name, goal), current.Spec.Etcd.Image; {
+	case !next.IsUnderWay():
+		p.record = next
+	case p.image(target) == "":
+		p.obstacle = errNoImage
+	case next.Step.Etcd < goal.Etcd && pinned != "" && controlplane.EtcdOfImage(pinned) == 0:
+		p.obstacle = model.Faultf(v1alpha1.ReasonInvalid, "etcd has more than one minor release to go, and the etcd.image of %s does not say which it is. "+
+			"Have an admin give it a tag such as 3.5.24.", current.Name)
+	default:
+		next.Step.Before = controlplane.LastRollout(p.deployment)
+		p.record = next
+	}
 }
 
 // target returns the current version, with an obstacle, if upgradeTo cannot be followed.

@@ -36,8 +36,9 @@ func (s Settings) VirtualCopies() Policy {
   pair.all(side, side.all(k, !k.startsWith($2) || pair[0][?k] == pair[1][?k])))`, group, cel.Text(virtual.Prefix))
 	}
 	// The hub's network, storage and load balancers may still annotate them and fill in their own fields.
-	contentUnchanged := cel.Code(`["data", "binaryData"].all(f, dyn(object)[?f] == dyn(oldObject)[?f]) &&
-  ["selector", "ports", "type", "externalName", "containers", "initContainers"].all(f, dyn(object).?spec[?f] == dyn(oldObject).?spec[?f])`)
+	contentUnchanged := cel.Code(`["data", "binaryData", "immutable"].all(f, dyn(object)[?f] == dyn(oldObject)[?f]) &&
+  dyn(object).metadata.?ownerReferences == dyn(oldObject).metadata.?ownerReferences &&
+  ["selector", "ports", "type", "externalName", "externalIPs", "containers", "initContainers"].all(f, dyn(object).?spec[?f] == dyn(oldObject).?spec[?f])`)
 	podRule := func(holds cel.Expr, what string) validation {
 		return validation{
 			holds:   cel.Code(`request.operation != "CREATE" || request.kind.kind != "Pod" || [dyn(object).spec].all(pod, $1)`, holds),

@@ -3,7 +3,6 @@ package controlplane
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -25,6 +24,8 @@ type Record struct {
 	// Etcd is its minor release, and 0 until it has run.
 	Etcd int  `json:"etcd,omitempty"`
 	Step Step `json:"step,omitzero"`
+	// IsInferred means that none was kept, and that none need be while it stays the default.
+	IsInferred bool `json:"-"`
 }
 
 // Step is the newest move of an upgrade. Each takes a snapshot, and moves etcd by one minor release at most.
@@ -36,6 +37,10 @@ type Step struct {
 	Goal    string  `json:"goal"`
 	Outcome Outcome `json:"outcome"`
 	Failure string  `json:"failure,omitempty"`
+	// Before is what the Deployment said of the rollout before this one, which it may go on saying.
+	Before string `json:"before,omitempty"`
+	// HasSnapshot means that a pod was seen to get as far as etcd.
+	HasSnapshot bool `json:"hasSnapshot,omitempty"`
 }
 
 // Outcome is how a step has gone.
@@ -58,7 +63,7 @@ func ReadRecord(annotations map[string]string, runningEtcd int) (record Record, 
 			return record, model.Faultf(v1alpha1.ReasonInvalid, "The annotation %s on its control plane's namespace is damaged.", recordAnnotation)
 		}
 	} else if kubernetes, noData := strconv.Atoi(annotations[minorAnnotation]); noData == nil {
-		record.Etcd = cmp.Or(runningEtcd, unrecordedEtcd(kubernetes))
+		record.Etcd, record.IsInferred = cmp.Or(runningEtcd, unrecordedEtcd(kubernetes)), true
 	}
 	return record, nil
 }
@@ -89,7 +94,7 @@ func (r Record) Succeeded(spec v1alpha1.VirtualClusterSpec) Record {
 
 // Failed ends a step that goes back.
 func (r Record) Failed(state State) Record {
-	if r.Step.Outcome, r.Step.Failure = Undone, words.Cut(state.Cause, v1alpha1.MaxMessageLength/2); state.DataUntouched {
+	if r.Step.Outcome, r.Step.Failure = Undone, words.Cut(state.Cause, v1alpha1.MaxMessageLength/2); state.DataUntouched && !r.Step.HasSnapshot {
 		r.Step.Outcome = Dropped
 	}
 	return r
@@ -113,7 +118,15 @@ func (r Record) Toward(current string, goal Goal) Record {
 func (r Record) HasServed(deployment *appsv1.Deployment) bool {
 	status := deployment.Status
 	return deployment.Spec.Template.Annotations[stepAnnotation] == strconv.Itoa(r.Step.Number) && status.ObservedGeneration == deployment.Generation &&
-		status.Replicas == 1 && status.UpdatedReplicas == 1 && slices.ContainsFunc(status.Conditions, func(c appsv1.DeploymentCondition) bool {
-		return c.Type == appsv1.DeploymentProgressing && c.Reason == "NewReplicaSetAvailable"
-	})
+		status.Replicas == 1 && status.UpdatedReplicas == 1 && (status.ReadyReplicas == 1 || cmp.Or(LastRollout(deployment), r.Step.Before) != r.Step.Before)
+}
+
+// LastRollout names the ReplicaSet whose pod has been ready, if the Deployment says so.
+func LastRollout(deployment *appsv1.Deployment) string {
+	for _, condition := range deployment.Status.Conditions {
+		if condition.Type == appsv1.DeploymentProgressing && condition.Reason == "NewReplicaSetAvailable" {
+			return condition.Message
+		}
+	}
+	return ""
 }

@@ -3,6 +3,7 @@ package controlplane
 import (
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"pgregory.net/rapid"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -54,4 +55,28 @@ func TestStepsMoveEtcdByOneAndNeverBack(t *testing.T) {
 			t.Fatalf("it ends at %+v", record)
 		}
 	})
+}
+
+func TestAStepHasServedOnlyByItsOwnPod(t *testing.T) {
+	record := Record{Step: Step{Number: 2, Outcome: UnderWay, Before: "the old ReplicaSet"}}
+	for _, c := range []struct {
+		message string
+		ready   int32
+		served  bool
+	}{{"the old ReplicaSet", 0, false}, {"the old ReplicaSet", 1, true}, {"the new ReplicaSet", 0, true}} {
+		deployment := &appsv1.Deployment{Status: appsv1.DeploymentStatus{Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: c.ready,
+			Conditions: []appsv1.DeploymentCondition{{Type: appsv1.DeploymentProgressing, Reason: "NewReplicaSetAvailable", Message: c.message}}}}
+		if deployment.Spec.Template.Annotations = map[string]string{stepAnnotation: "2"}; record.HasServed(deployment) != c.served {
+			t.Errorf("%+v", c)
+		}
+	}
+}
+
+func TestRetainedDataWithNoRecordKeepsTheImageThatItWasGiven(t *testing.T) {
+	for release, want := range map[string]int{"v1.34.1": 5, "v1.35.0": 0} {
+		version := v1alpha1.ClusterVersionSpec{KubernetesVersion: release, Etcd: v1alpha1.Component{Image: "etcd:3.5.9"}}
+		if got := EtcdBehind(map[string]string{minorAnnotation: "34"}, &appsv1.Deployment{}, version); got != want {
+			t.Errorf("%s: %d, want %d", release, got, want)
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strconv"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -28,7 +29,7 @@ func MinorOf(release string) int {
 // Annotations are those of the control plane's namespace.
 func (p *Plane) Annotations() map[string]string {
 	annotations := map[string]string{homeAnnotation: string(p.HomeUID), rangeAnnotation: p.Spec.ServiceCIDR, minorAnnotation: strconv.Itoa(p.DataMinor)}
-	if p.Record != (Record{Etcd: unrecordedEtcd(p.DataMinor)}) {
+	if p.Record != (Record{Etcd: unrecordedEtcd(p.DataMinor), IsInferred: true}) {
 		encoded, _ := json.Marshal(p.Record) // It is plain data.
 		annotations[recordAnnotation] = string(encoded)
 	}
@@ -42,6 +43,14 @@ func CheckHome(plane *corev1.Namespace, home types.UID) error {
 	}
 	return model.Faultf(v1alpha1.ReasonNotTakenOver, "The namespace %s was not made for this one, and may hold another's data. "+
 		"Pick another name, or have an admin delete it or annotate it with %s=%s.", plane.Name, homeAnnotation, home)
+}
+
+// EtcdBehind is the best guess at the etcd of data that has no record: what its Deployment runs, or else what its own release is given.
+func EtcdBehind(annotations map[string]string, deployment *appsv1.Deployment, version v1alpha1.ClusterVersionSpec) int {
+	if image := ImageOf(deployment, "etcd"); image != "" || annotations[minorAnnotation] != strconv.Itoa(MinorOf(version.KubernetesVersion)) {
+		return EtcdOfImage(image)
+	}
+	return EtcdOfImage(version.Etcd.Image)
 }
 
 // CheckData refuses data that the plane could not use. Kubernetes reads that of its own minor release and the one before.

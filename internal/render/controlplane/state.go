@@ -21,6 +21,8 @@ type State struct {
 	Cause string
 	// DataUntouched means that the pod has not got as far as etcd.
 	DataUntouched bool
+	// HasSnapshot means that it has.
+	HasSnapshot bool
 }
 
 func failed(format string, args ...any) State {
@@ -63,7 +65,9 @@ func (p *Plane) Diagnose(deployment *appsv1.Deployment, pods []corev1.Pod) State
 			return pending("a node and a volume: " + strings.TrimSuffix(condition.Message, "."))
 		}
 	}
-	return pending("its API server to answer")
+	state := pending("its API server to answer")
+	state.HasSnapshot = slices.ContainsFunc(status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == prepareName && c.Ready })
+	return state
 }
 
 const stepDeadline = 10 * time.Minute

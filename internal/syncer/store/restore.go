@@ -20,8 +20,8 @@ import (
 const (
 	// uploadPatience is how long the cluster stays down for a snapshot that does not come.
 	uploadPatience = time.Minute
-	// revisionBump puts the restored data ahead of anything that a client has seen, so that every watch starts again.
-	revisionBump = 1_000_000_000
+	// A restore's revision comes from the clock. It is then ahead of any that a client has seen, so every watch starts again.
+	revisionsPerMillisecond = 100
 )
 
 // Restore is a request for one. Its ID starts with the SHA-256 of the file.
@@ -81,9 +81,15 @@ func (v Volume) stage(upload io.Reader, request Restore, staged string) error {
 	if !strings.HasPrefix(request.ID, hex.EncodeToString(hash.Sum(nil))) {
 		return errors.New("the file that came is not the one that was announced")
 	}
-	err = snapshot.NewV3(zap.NewNop()).Restore(snapshot.RestoreConfig{
+	tool := snapshot.NewV3(zap.NewNop())
+	status, err := tool.Status(file.Name())
+	if err != nil {
+		return err
+	}
+	bump := max(1, time.Now().UnixMilli()*revisionsPerMillisecond-status.Revision)
+	err = tool.Restore(snapshot.RestoreConfig{
 		SnapshotPath: file.Name(), OutputDataDir: v.path(draftFolder), Name: "default", PeerURLs: []string{request.Peer},
-		InitialCluster: "default=" + request.Peer, InitialClusterToken: request.ID, RevisionBump: revisionBump, MarkCompacted: true,
+		InitialCluster: "default=" + request.Peer, InitialClusterToken: request.ID, RevisionBump: uint64(bump), MarkCompacted: true,
 	})
 	if err != nil {
 		return err

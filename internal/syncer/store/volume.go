@@ -27,7 +27,11 @@ func (v Volume) has(name string) (bool, error) {
 // Snapshot copies the data before a step of an upgrade. The old etcd reads a copy of its own files whatever the new one does.
 func (v Volume) Snapshot(step int) error {
 	name := snapshotPrefix + strconv.Itoa(step)
-	if isTaken, err := v.has(name); isTaken || err != nil {
+	// The mark lets an admin delete the snapshot of an upgrade that is over.
+	isTaken, takenErr := v.has(name)
+	isMarked, markedErr := v.has("taken-" + name)
+	hasData, dataErr := v.has(liveFolder)
+	if err := errors.Join(takenErr, markedErr, dataErr); isTaken || isMarked || !hasData || err != nil {
 		return err
 	}
 	earlier, err := filepath.Glob(v.path(snapshotPrefix + "*"))
@@ -41,7 +45,10 @@ func (v Volume) Snapshot(step int) error {
 		// On a full volume, what was copied would starve etcd.
 		return errors.Join(err, os.RemoveAll(v.path(draftFolder)))
 	}
-	return v.finish(name)
+	if err := v.finish(name); err != nil {
+		return err
+	}
+	return os.WriteFile(v.path("taken-"+name), nil, 0o600)
 }
 
 // Undo puts back the snapshot of a step, if the step got as far as taking one.

@@ -67,11 +67,16 @@ type OwnerStatus struct {
 	// +optional
 	// +listType=atomic
 	Clusters []ClusterSummary `json:"clusters,omitempty"`
-	// problems are the first 100, in a stable order.
+	// problems are at most 100, shared evenly between the clusters, in a stable order.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100
 	Problems []Problem `json:"problems,omitempty"`
+	// warnings are about what is probably a mistake and stops nothing, such as an override that matches no object.
+	// +optional
+	// +listType=atomic
+	Warnings []string `json:"warnings,omitempty"`
+
 	// inventory says where to look for this owner's objects. It is recorded before the first write.
 	// +optional
 	// +listType=atomic
@@ -117,6 +122,10 @@ type ClusterSummary struct {
 	// name is the cluster's.
 	Name    string `json:"name"`
 	Summary `json:",inline"`
+
+	// revision is the one that the cluster has. It is present while that is not the owner's newest.
+	// +optional
+	Revision string `json:"revision,omitempty"`
 }
 
 // ClusterInventory lists the kinds that an owner has placed on a cluster.
@@ -167,7 +176,7 @@ type Problem struct {
 	Diffs []Diff `json:"diffs,omitempty"`
 }
 
-// Diff is one field that differs. Values are cut to 120 characters, and a Secret's are hidden.
+// Diff is one field that differs. Values are cut to the 120 characters around the difference, and a Secret's are hidden.
 type Diff struct {
 	// path names the field.
 	Path string `json:"path"`

@@ -3,6 +3,8 @@ package cli
 import (
 	stdjson "encoding/json"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -11,21 +13,28 @@ import (
 )
 
 // format is the flag -o.
-type format string
+type format struct {
+	name    string
+	choices []string
+}
 
-func addFormatFlag(cmd *cobra.Command) *format {
-	f := new(format)
-	cmd.Flags().VarP(f, "output", "o", "json or yaml")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)))
+// addFormatFlag also allows some formats that the command itself writes.
+func addFormatFlag(cmd *cobra.Command, own ...string) *format {
+	f := &format{choices: append(own, "json", "yaml")}
+	cmd.Flags().VarP(f, "output", "o", f.inWords())
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp)))
 	return f
 }
 
-func (f *format) String() string { return string(*f) }
+func (f *format) inWords() string {
+	return strings.Join(f.choices[:len(f.choices)-1], ", ") + " or yaml"
+}
+func (f *format) String() string { return f.name }
 func (f *format) Type() string   { return "format" }
 
 func (f *format) Set(name string) error {
-	if *f = format(name); name != "json" && name != "yaml" {
-		return errors.New("use json or yaml")
+	if f.name = name; !slices.Contains(f.choices, name) {
+		return errors.New("use " + f.inWords())
 	}
 	return nil
 }
@@ -33,7 +42,7 @@ func (f *format) Set(name string) error {
 // print writes a value in the format, or with none has it print itself.
 func (f *format) print(cmd *cobra.Command, value any, forPeople func(*terminal.Printer)) (err error) {
 	var text []byte
-	switch *f {
+	switch f.name {
 	case "json":
 		text, err = stdjson.MarshalIndent(value, "", "  ")
 		text = append(text, '\n')

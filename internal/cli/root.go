@@ -63,6 +63,7 @@ func newRootCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root.PersistentFlags().VisitAll(func(flag *pflag.Flag) {
 		flag.Hidden = !slices.Contains([]string{"kubeconfig", "context", "namespace", "as"}, flag.Name)
 	})
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return refuseMember(cmd, kube) }
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
@@ -70,7 +71,8 @@ func newRootCommand(streams genericiooptions.IOStreams) *cobra.Command {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl tenure"}
 	}
 	root.AddCommand(
-		newRunCommand(kube), newPlanCommand(kube), newStatusCommand(kube), newWhoCommand(kube), newUnlockCommand(kube), newLockCommand(kube),
+		newRunCommand(kube), newPlanCommand(kube), newRenderCommand(kube), newObjectsCommand(kube), newCIAccessCommand(kube),
+		newStatusCommand(kube), newWhoCommand(kube), newUnlockCommand(kube), newLockCommand(kube),
 		newApproveCommand(kube), newHistoryCommand(kube), newRollbackCommand(kube), newDrainCommand(kube), newUncordonCommand(kube),
 		newJoinCommand(kube), newLeaveCommand(kube), newNamespaceCommand(kube),
 		newTenantCommand(kube), newImportFromCommand(), newBundleCommand(kube),

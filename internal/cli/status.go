@@ -30,7 +30,7 @@ With --wait, the exit code is 1 if an owner stalls or the time runs out.`,
 		ValidArgsFunction: completeOwners(kube),
 		Args:              cobra.MaximumNArgs(2),
 	}
-	output := addFormatFlag(cmd)
+	output, member := addFormatFlag(cmd), takeMember(cmd, kube, "show only what is on this member, or hub")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if needsHealth && !waits {
 			return errors.New("--healthy says what --wait waits for; give both")
@@ -49,6 +49,11 @@ With --wait, the exit code is 1 if an owner stalls or the time runs out.`,
 		verdict := ""
 		if waits {
 			all, verdict = awaitReady(cmd, all, read, timeout, needsHealth)
+		}
+		if *member != "" {
+			if all.Narrow(*member); len(args) > 0 && len(all.Owners) == 0 {
+				return fmt.Errorf("%s has nothing on %s", args[0], *member)
+			}
 		}
 		if len(args) == 0 {
 			shown := addOrphans(cmd.Context(), kube, all)

@@ -15,7 +15,10 @@ func newWhoCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 		Example: "  tenure who configmap/settings -n shop\n  tenure who deploy/web -n shop --as alice --context eu-1",
 	}
 	objects, output := newLocator(cmd, kube), addFormatFlag(cmd)
+	member := takeMember(cmd, kube, "a member, asked with the hub's account; to ask with your own rights, use --context")
+	addPluginsFlag(cmd, &objects.allowedPlugins)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		objects.member = *member
 		object, err := objects.find(cmd.Context(), args[0])
 		if err != nil {
 			return err

@@ -43,3 +43,12 @@ func (p *Preview) ComparedLocally() []string { return p.recorder.ComparedLocally
 func (p *Preview) AssumeNamespace(namespace metav1.Object, dropped []string) {
 	apply.AssumeNamespace(p.schedule, namespace, dropped)
 }
+
+// Wanted returns the objects that an owner has rendered, in order.
+func (p *Preview) Wanted(name marks.Owner) []model.Object { return p.schedule.Wanted(name) }
+
+// Latest returns an owner's report, or nil if it is not assigned.
+func (p *Preview) Latest(name marks.Owner) *model.Report { return p.schedule.Latest(name) }
+
+// ForgetNamespace goes on as if a namespace had been deleted.
+func (p *Preview) ForgetNamespace(name string) { p.schedule.NamespaceChanged(name, nil) }

@@ -42,6 +42,8 @@ type Report struct {
 	Ran []string `json:"ran,omitempty"`
 	// Skipped are the kinds that onUnsupported: Skip left out.
 	Skipped []string `json:"skipped,omitempty"`
+	// Matches are the overrides that apply to some object.
+	Matches Matches `json:"matches,omitzero"`
 	// Cleared are the kinds to remove in which the owner is confirmed to have nothing.
 	Cleared   []schema.GroupKind `json:"cleared,omitempty"`
 	Deletions Deletions          `json:"deletions,omitzero"`
@@ -69,6 +71,14 @@ type Deletions struct {
 type Tally struct {
 	Count int `json:"count"`
 	First Key `json:"first"`
+	// Undone is set if the first was a repair.
+	Undone Undone `json:"undone,omitzero"`
+}
+
+// Undone is someone else's change to an object, and the version of the object that had it.
+type Undone struct {
+	What            string `json:"what"`
+	ResourceVersion string `json:"resourceVersion,omitempty"`
 }
 
 // Pending stands in for a Report that is yet to come.

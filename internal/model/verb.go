@@ -39,4 +39,7 @@ type Change struct {
 	v1alpha1.Problem
 	// Gated deletions count toward maxRemovals.
 	Gated bool
+	// Before and After are the object's content, or nil. They may hold what is Hidden, and a Secret's values.
+	Before, After map[string]any `json:"-"`
+	Hidden        Hidden         `json:"-"`
 }

@@ -62,6 +62,9 @@ func (p *process) lead(ctx context.Context) error {
 	}
 	host.Fleet.Put(fleet.Cluster{Target: model.Target{Name: v1alpha1.Hub}, Engine: host.Hub})
 	host.Fleet.Open()
+	if !p.LeaderElect {
+		go pulse(ctx, hub, p.Shard)
+	}
 	p.Log.Info(readyMessage, "server", hub.Config.Host, "kubernetes", p.identity.Version, "hubID", settings.Guard.Hub, "shard", p.Shard)
 	keepDefinitions(ctx, host.Hub, p.Log)
 	return nil

@@ -45,8 +45,8 @@ func compileCheck(source string) (expr.Condition, error) {
 	return condition, err
 }
 
-// judgeOf returns the last check that is for a kind, or nil.
-func judgeOf(checks []v1alpha1.HealthCheck, kind schema.GroupKind) (judge model.Judge, err error) {
+// JudgeOf returns the last check that is for a kind, or nil.
+func JudgeOf(checks []v1alpha1.HealthCheck, kind schema.GroupKind) (judge model.Judge, err error) {
 	for i, check := range checks {
 		if schema.FromAPIVersionAndKind(check.APIVersion, "").Group != kind.Group || !strings.EqualFold(check.Kind, kind.Kind) {
 			continue

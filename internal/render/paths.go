@@ -27,7 +27,7 @@ func (s KindSet) FitPolicy(policy model.Policy, kind *shape.Kind) (*model.Policy
 	if policy.Authoritative, err = s.fitPaths(policy.Authoritative, kind); err != nil {
 		return nil, fmt.Errorf("policy.authoritative: %w", err)
 	}
-	if policy.Judge, err = judgeOf(policy.Health, kind.GroupKind()); err != nil {
+	if policy.Judge, err = JudgeOf(policy.Health, kind.GroupKind()); err != nil {
 		return nil, err
 	}
 	if policy.AuthoritativeBody {

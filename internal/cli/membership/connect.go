@@ -17,10 +17,19 @@ import (
 )
 
 // HubID returns the ID that the hub's controller last ran with, or else the default.
-func HubID(ctx context.Context, hub *client.Connection) (string, error) {
+// A tenant's owner can read it only from the marks in their own namespaces.
+func HubID(ctx context.Context, hub *client.Connection, ownNamespaces ...string) (string, error) {
 	policy, err := hub.Typed.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, guard.Settings{}.Blueprints().Name, metav1.GetOptions{})
 	if err == nil && marks.ProvenOwner(policy) != "" {
 		return policy.Annotations[marks.HubAnnotation], nil
+	}
+	for _, namespace := range ownNamespaces {
+		bindings, _ := hub.Typed.RbacV1().RoleBindings(namespace).List(ctx, metav1.ListOptions{LabelSelector: marks.OwnerLabel}) // After an error it is empty.
+		for _, binding := range bindings.Items {
+			if marks.ProvenOwner(&binding) != "" {
+				return binding.Annotations[marks.HubAnnotation], nil
+			}
+		}
 	}
 	id, err := hub.ID(ctx)
 	return string(id), err

@@ -32,8 +32,8 @@ type Namespace struct {
 	labels   map[string]string
 }
 
-// named returns the names that the caller's cluster-wide rules give a verb on. Owners can list none of these kinds.
-func named(ctx context.Context, cluster *client.Connection, group, resource, verb string) ([]string, error) {
+// Named returns the names that the caller's cluster-wide rules give a verb on. Owners can list none of these kinds.
+func Named(ctx context.Context, cluster *client.Connection, group, resource, verb string) ([]string, error) {
 	review, err := cluster.Typed.AuthorizationV1().SelfSubjectRulesReviews().Create(ctx,
 		&authorization.SelfSubjectRulesReview{Spec: authorization.SelfSubjectRulesReviewSpec{Namespace: v1alpha1.SystemNamespace}}, metav1.CreateOptions{})
 	if err != nil {
@@ -70,7 +70,7 @@ func Namespaces(ctx context.Context, cluster *client.Connection) ([]Namespace, e
 }
 
 func namedNamespaces(ctx context.Context, cluster *client.Connection) (*corev1.NamespaceList, error) {
-	names, err := named(ctx, cluster, "", "namespaces", "watch")
+	names, err := Named(ctx, cluster, "", "namespaces", "watch")
 	all := &corev1.NamespaceList{}
 	for _, name := range names {
 		if namespace, err := cluster.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); err == nil {

@@ -45,7 +45,7 @@ type Tenant struct {
 // Describe takes no name for the caller's only tenant.
 func Describe(ctx context.Context, hub *client.Connection, name string) (*Tenant, error) {
 	if name == "" {
-		switch owned, err := named(ctx, hub, v1alpha1.Group, "tenants", guard.VerbOwn); {
+		switch owned, err := Named(ctx, hub, v1alpha1.Group, "tenants", guard.VerbOwn); {
 		case err != nil:
 			return nil, err
 		case len(owned) != 1:
@@ -56,7 +56,7 @@ func Describe(ctx context.Context, hub *client.Connection, name string) (*Tenant
 	}
 	declared := &v1alpha1.Tenant{}
 	if err := stored.Get(ctx, hub, "tenants", ctrlclient.ObjectKey{Name: name}, declared); apierrors.IsForbidden(err) {
-		if owned, _ := named(ctx, hub, v1alpha1.Group, "tenants", guard.VerbOwn); slices.Contains(owned, name) {
+		if owned, _ := Named(ctx, hub, v1alpha1.Group, "tenants", guard.VerbOwn); slices.Contains(owned, name) {
 			return nil, fmt.Errorf("the Tenant %s holds a Secret, so its owners may not read it; an admin can move that to a TenantClass or a Placement", name)
 		}
 		return nil, fmt.Errorf("you own no tenant %s on this hub", name)
@@ -96,7 +96,7 @@ func (t *Tenant) offered(ctx context.Context, hub *client.Connection) ([]string,
 	blueprints, err := stored.List(ctx, hub, "blueprints", &v1alpha1.Blueprint{})
 	if apierrors.IsForbidden(err) {
 		var names []string
-		names, err = named(ctx, hub, v1alpha1.Group, "blueprints", "get")
+		names, err = Named(ctx, hub, v1alpha1.Group, "blueprints", "get")
 		for _, name := range names {
 			if one := (&v1alpha1.Blueprint{}); stored.Get(ctx, hub, "blueprints", ctrlclient.ObjectKey{Name: name}, one) == nil {
 				blueprints = append(blueprints, one)

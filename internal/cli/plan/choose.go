@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/peers"
@@ -10,10 +12,13 @@ import (
 	"github.com/tenure/tenure/internal/source/manifests"
 )
 
-// choose has an owner planned as it would be once every stage has it.
-func (r *run) choose(kind string, subject owner.Object) {
-	name, selection := marks.Owner{Kind: kind, Namespace: subject.GetNamespace(), Name: subject.GetName()}, new(*v1alpha1.Selection)
-	staging := &v1alpha1.Rollout{}
+func nameOf(kind string, object metav1.Object) marks.Owner {
+	return marks.Owner{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+// partsOf points to an owner's selection of clusters and its rollout, or to spares if it has none.
+func partsOf(subject owner.Object) (selection **v1alpha1.Selection, staging *v1alpha1.Rollout) {
+	selection, staging = new(*v1alpha1.Selection), &v1alpha1.Rollout{}
 	switch typed := subject.(type) {
 	case *v1alpha1.Placement:
 		selection, staging = &typed.Spec.Targets.Clusters, &typed.Spec.Rollout
@@ -28,6 +33,30 @@ func (r *run) choose(kind string, subject owner.Object) {
 	case *v1alpha1.FieldLock:
 		selection = &typed.Spec.Clusters
 	}
+	return selection, staging
+}
+
+func aimsOf(subject owner.Object) (aims v1alpha1.Targets) {
+	switch typed := subject.(type) {
+	case *v1alpha1.Placement:
+		aims = typed.Spec.Targets
+	case *v1alpha1.Bundle:
+		aims, _ = typed.Staging()
+	case *v1alpha1.TenantPlacement:
+		aims.Namespaces = typed.Spec.Targets.Namespaces
+	}
+	selection, _ := partsOf(subject)
+	aims.Clusters = *selection
+	return aims
+}
+
+// choose has an owner planned as it would be once every stage has it.
+func (r *run) choose(kind string, given owner.Object) {
+	name, subject := nameOf(kind, given), given.DeepCopyObject().(owner.Object)
+	if r.subjects[name] != nil && r.subjects[name].GetDeletionTimestamp() != nil {
+		return
+	}
+	selection, staging := partsOf(subject)
 	if r.Here {
 		*selection = nil
 	}
@@ -52,16 +81,27 @@ func (r *run) chooseUsers(documents []manifests.Document) {
 	for _, tenant := range all[*v1alpha1.Tenant](r.state) {
 		if given("TenantClass", tenant.Spec.ClassName) {
 			r.choose("Tenant", tenant)
+			if _, isKnown := r.shifts.tenants[tenant.Name]; !isKnown {
+				r.shifts.tenants[tenant.Name] = shift{}
+			}
 		}
 	}
 	for _, cluster := range all[*v1alpha1.VirtualCluster](r.state) {
-		if given("ClusterVersion", cluster.Spec.ClusterVersionName) {
+		if slices.ContainsFunc(documents, func(d manifests.Document) bool {
+			return d.GetKind() == "ClusterVersion" && usesVersion(cluster, d.GetName())
+		}) {
 			r.choose("VirtualCluster", cluster)
 		}
 	}
 }
 
 // chooseSuccessors adds the owners that replace a planned one, since its removals depend on what they want.
+func (r *run) chooseSuccessors() {
+	chooseSuccessors[*v1alpha1.Placement](r, "Placement")
+	chooseSuccessors[*v1alpha1.Bundle](r, "Bundle")
+	chooseSuccessors[*v1alpha1.TenantPlacement](r, "TenantPlacement")
+}
+
 func chooseSuccessors[T peers.Peer](r *run, kind string) {
 	for _, peer := range all[T](r.state) {
 		for name, subject := range r.subjects {

@@ -5,9 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"reflect"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -18,18 +15,14 @@ import (
 	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/blueprints"
-	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/operator/catalog"
 	"github.com/tenure/tenure/internal/source/manifests"
 )
 
 // checkBlueprint finds what the controller would have against one in the files.
-func (r *run) checkBlueprint(ctx context.Context, subject *v1alpha1.Blueprint, isHub bool) error {
-	live, _ := r.state.find(subject, ctrlclient.ObjectKeyFromObject(subject)).(*v1alpha1.Blueprint)
-	if len(all[*v1alpha1.Tenant](r.state)) > 0 && (live == nil || !reflect.DeepEqual(live.Spec.NamespaceSelector, subject.Spec.NamespaceSelector)) {
-		r.note("Tenants whose namespaces the Blueprint %s selects may read it. That change to their roles is not planned.", subject.Name)
-	}
-	switch fault := blueprints.Rehearse(ctx, r.hub, subject, isHub); {
+func (r *run) checkBlueprint(ctx context.Context, subject *v1alpha1.Blueprint) error {
+	switch fault := blueprints.Rehearse(ctx, r.hub, subject, r.isHub); {
 	case fault == nil:
 	case fault.Reason == v1alpha1.ReasonForbidden:
 		r.note("You lack the rights to check the kind of the Blueprint %s. %s", subject.Name, fault.Message)
@@ -50,25 +43,25 @@ func (r *run) blueprintOf(document manifests.Document) (found *v1alpha1.Blueprin
 	return found
 }
 
-// chooseInstances plans the stored objects of a Blueprint's own kind.
-func (r *run) chooseInstances(ctx context.Context, of *v1alpha1.Blueprint) error {
+// eachInstance visits the stored objects of a Blueprint's own kind.
+func (r *run) eachInstance(ctx context.Context, of *v1alpha1.Blueprint, visit func(kind string, instance owner.Object)) error {
 	if of.Spec.API == nil {
 		return nil
 	}
 	instances, err := stored.List(ctx, r.hub, stored.NameOf(blueprints.ResourceOf(of.Spec.API)), &v1alpha1.Topology{})
 	if apierrors.IsForbidden(err) {
-		r.note("You may not list the objects of the kind %s, so the plan assumes that the hub has none.", of.Spec.API.Kind)
+		r.cannotTell("what the objects of the kind %s would do, since you may not list them", of.Spec.API.Kind)
 		return nil
 	}
 	for _, instance := range instances {
 		instance.Spec.Blueprint = of.Name
-		r.choose(of.Spec.API.GroupKind().String(), instance)
+		visit(of.Spec.API.GroupKind().String(), instance)
 	}
 	return ctrlclient.IgnoreNotFound(err)
 }
 
 // admitInstance checks an object of a Blueprint's own kind as the Topology that it stands for.
-func (r *run) admitInstance(ctx context.Context, of *v1alpha1.Blueprint, document manifests.Document, isHub bool) error {
+func (r *run) admitInstance(ctx context.Context, of *v1alpha1.Blueprint, document manifests.Document) error {
 	if of.Spec.API == nil || document.GroupVersionKind() != blueprints.ResourceOf(of.Spec.API).GroupVersion().WithKind(of.Spec.API.Kind) {
 		return fmt.Errorf("%s: the Blueprint %s does not have that kind in %s", document.Subject(), of.Name, document.GetAPIVersion())
 	}
@@ -79,7 +72,7 @@ func (r *run) admitInstance(ctx context.Context, of *v1alpha1.Blueprint, documen
 	if err == nil {
 		live = found
 	}
-	if err = ctrlclient.IgnoreNotFound(err); err == nil && isHub {
+	if err = ctrlclient.IgnoreNotFound(err); err == nil {
 		err = r.rehearse(ctx, resource, document)
 	}
 	if err != nil && !client.LacksRights(err) {
@@ -103,6 +96,9 @@ func (r *run) admitInstance(ctx context.Context, of *v1alpha1.Blueprint, documen
 			return fmt.Errorf("%s: %w", document.Subject(), err)
 		}
 	}
+	if found.Spec.Blueprint = of.Name; live != nil {
+		r.describeSettings(of.Spec.API.GroupKind().String(), live, instance)
+	}
 	r.choose(of.Spec.API.GroupKind().String(), instance)
 	return nil
 }
@@ -110,7 +106,7 @@ func (r *run) admitInstance(ctx context.Context, of *v1alpha1.Blueprint, documen
 // describeRollouts says where the plan is ahead of what would happen at once.
 func (r *run) describeRollouts() {
 	noted := sets.New[string]()
-	for _, name := range slices.SortedFunc(maps.Keys(r.subjects), func(a, b marks.Owner) int { return cmp.Compare(a.String(), b.String()) }) {
+	for _, name := range r.names() {
 		topology, isTopology := r.subjects[name].(*v1alpha1.Topology)
 		if !isTopology || noted.Has(topology.Spec.Blueprint) {
 			continue

@@ -3,8 +3,10 @@ package plan
 import (
 	"context"
 	"encoding/json"
+	"slices"
+	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/tenants"
@@ -13,8 +15,8 @@ import (
 )
 
 // limitsOf has what is enforced of a Tenant by policies and shares, which are none of its own objects.
-func (r *run) limitsOf(ctx context.Context, declared *v1alpha1.Tenant) map[string]string {
-	tenant, _, _ := tenants.Resolve(ctx, r.state, declared) // A snapshot does not fail.
+func limitsOf(ctx context.Context, state *snapshot, declared *v1alpha1.Tenant) map[string]string {
+	tenant, _, _ := tenants.Resolve(ctx, state, declared) // A snapshot does not fail.
 	spec, limits := tenant.Spec, map[string]string{}
 	var groups map[string]map[string]json.RawMessage
 	encoded, _ := json.Marshal(map[string]any{"rules.": spec.Rules, "quota.": spec.Quota, "": v1alpha1.TenantSpec{
@@ -31,24 +33,20 @@ func (r *run) limitsOf(ctx context.Context, declared *v1alpha1.Tenant) map[strin
 
 func (r *run) limitChanges(ctx context.Context, name marks.Owner) []model.Change {
 	tenant, isTenant := r.subjects[name].(*v1alpha1.Tenant)
-	if !isTenant || r.limitsBefore[name.Name] == nil {
+	live, exists := r.live.find(&v1alpha1.Tenant{}, ctrlclient.ObjectKey{Name: name.Name}).(*v1alpha1.Tenant)
+	if !isTenant || !exists {
 		return nil
 	}
-	before, after := r.limitsBefore[name.Name], r.limitsOf(ctx, tenant)
+	before, after := limitsOf(ctx, r.live, live), limitsOf(ctx, r.state, tenant)
 	change := model.Change{Verb: model.Update, Problem: v1alpha1.Problem{APIVersion: v1alpha1.GroupVersion.String(), Kind: name.Kind, Name: name.Name}}
-	orNil := func(value string) *string {
-		if value == "" {
-			return nil
-		}
-		return &value
-	}
-	for _, path := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
-		if before[path] != after[path] {
-			change.Diffs = append(change.Diffs, v1alpha1.Diff{Path: path, Have: orNil(before[path]), Want: orNil(after[path])})
-		}
-	}
-	if len(change.Diffs) == 0 {
+	if change.Diffs = differences(before, after); len(change.Diffs) == 0 {
 		return nil
 	}
 	return []model.Change{change}
+}
+
+// isLimit is true for the paths that limitsOf has.
+func isLimit(path string) bool {
+	return slices.ContainsFunc([]string{"rules", "quota", "maxNamespaces", "namespacePrefix", "allowedNamespaceLabels"},
+		func(field string) bool { return strings.HasPrefix(path, "spec."+field) })
 }

@@ -59,6 +59,7 @@ func (g *group) others() string {
 
 // Print writes the plan for people.
 func (r *Result) Print(out *terminal.Printer) {
+	r.printSettings(out)
 	owner := ""
 	for _, g := range r.groups() {
 		if g.Owner != owner {
@@ -82,9 +83,33 @@ func (r *Result) Print(out *terminal.Printer) {
 			out.Line("  ", terminal.Plain, line)
 		}
 	}
+	r.printDoubts(out)
 	for _, note := range r.Notes {
 		out.Line("", terminal.Faint, "Note: "+note)
 	}
+	out.Line("", terminal.Bold, r.totals())
+}
+
+func (r *Result) printSettings(out *terminal.Printer) {
+	if len(r.Settings) > 0 {
+		out.Line("", terminal.Bold, "Settings")
+	}
+	for _, change := range r.Settings {
+		out.Line("  ", signs[change.Action].style, fmt.Sprint(signs[change.Action].sign, " ", change.Action, " ", change.Owner))
+		out.Diffs("      ", change.Diffs)
+	}
+}
+
+func (r *Result) printDoubts(out *terminal.Printer) {
+	for _, warning := range r.Warnings {
+		out.Line("", terminal.Yellow, "Warning: "+warning)
+	}
+	for _, unknown := range r.Unknown {
+		out.Line("", terminal.Yellow, "Unknown: "+unknown)
+	}
+}
+
+func (r *Result) totals() string {
 	var counts []string
 	for _, action := range []Action{Create, Update, Recreate, Adopt, Release, Delete, Run} {
 		if r.Summary[action] > 0 {
@@ -97,5 +122,11 @@ func (r *Result) Print(out *terminal.Printer) {
 	if r.Summary[Error] > 0 {
 		counts = append(counts, words.Count(r.Summary[Error], "error"))
 	}
-	out.Line("", terminal.Bold, fmt.Sprintf("Plan: %s; %d unchanged.", cmp.Or(strings.Join(counts, ", "), "no changes"), r.Summary[Unchanged]))
+	if len(r.Settings) > 0 {
+		counts = append(counts, "new settings in "+words.Count(len(r.Settings), "resource"))
+	}
+	if len(r.Unknown) > 0 {
+		counts = append(counts, fmt.Sprintf("%d unknown", len(r.Unknown)))
+	}
+	return fmt.Sprintf("Plan: %s; %d unchanged.", cmp.Or(strings.Join(counts, ", "), "no changes"), r.Summary[Unchanged])
 }

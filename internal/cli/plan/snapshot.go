@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -26,6 +28,23 @@ type index struct {
 	field string
 }
 
+func newSnapshot() *snapshot {
+	return &snapshot{objects: map[reflect.Type]map[ctrlclient.ObjectKey]ctrlclient.Object{}, indexes: map[index]ctrlclient.IndexerFunc{}}
+}
+
+// clone shares the objects, which are copied before they are changed.
+func (s *snapshot) clone() *snapshot {
+	cloned := newSnapshot()
+	for of, objects := range s.objects {
+		cloned.objects[of] = maps.Clone(objects)
+	}
+	return cloned
+}
+
+func (s *snapshot) remove(object ctrlclient.Object) {
+	delete(s.objects[reflect.TypeOf(object)], ctrlclient.ObjectKeyFromObject(object))
+}
+
 func (s *snapshot) put(object ctrlclient.Object) {
 	of := reflect.TypeOf(object)
 	if s.objects[of] == nil {
@@ -42,6 +61,9 @@ func all[T ctrlclient.Object](s *snapshot) (objects []T) {
 	for _, object := range s.objects[reflect.TypeFor[T]()] {
 		objects = append(objects, object.(T))
 	}
+	slices.SortFunc(objects, func(a, b T) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
 	return objects
 }
 

@@ -3,7 +3,9 @@ package status
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,7 +14,9 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/cli/holdings"
 	"github.com/tenure/tenure/internal/cluster/client"
+	"github.com/tenure/tenure/internal/model/marks"
 	"github.com/tenure/tenure/internal/operator/catalog"
 )
 
@@ -36,6 +40,41 @@ type Owner struct {
 	Reason    string               `json:"reason"`
 	Message   string               `json:"message"`
 	Status    v1alpha1.OwnerStatus `json:"status"`
+	// Declared is not part of the output.
+	Declared Declared `json:"-"`
+}
+
+// Declared is the little of a spec that says how an owner relates to others. It has no manifest and no value.
+type Declared struct {
+	Suspend       bool                  `json:"suspend,omitempty"`
+	Cordoned      bool                  `json:"cordoned,omitempty"`
+	Drained       bool                  `json:"drained,omitempty"`
+	Unschedulable bool                  `json:"unschedulable,omitempty"`
+	DependsOn     []v1alpha1.Dependency `json:"dependsOn,omitempty"`
+	Replaces      []string              `json:"replaces,omitempty"`
+	Blueprint     string                `json:"blueprint,omitempty"`
+	ClassName     string                `json:"className,omitempty"`
+	Policy        struct {
+		Mode          v1alpha1.Mode          `json:"mode,omitempty"`
+		OnUnsupported v1alpha1.OnUnsupported `json:"onUnsupported,omitempty"`
+		Health        []v1alpha1.HealthCheck `json:"health,omitempty"`
+	} `json:"policy,omitzero"`
+}
+
+// Holder is the owner as a list of its objects needs it.
+func (o Owner) Holder() holdings.Owner {
+	return holdings.Owner{
+		Owner: marks.Owner{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}, Status: o.Status, Health: o.Declared.Policy.Health, IsSeen: o.Reason != notSeen,
+	}
+}
+
+const notSeen = "NotSeen"
+
+// Decode reads one owner as a server sent it.
+func Decode(kind catalog.Kind, data []byte) (Owner, error) {
+	var found stored
+	err := json.Unmarshal(data, &found)
+	return found.describe(kind), err
 }
 
 // Reference is how commands name it.
@@ -59,13 +98,18 @@ type stored struct {
 		Generation int64             `json:"generation"`
 		Labels     map[string]string `json:"labels"`
 	} `json:"metadata"`
+	Spec   json.RawMessage      `json:"spec"`
 	Status v1alpha1.OwnerStatus `json:"status"`
 }
 
 func (s stored) describe(kind catalog.Kind) Owner {
 	o := Owner{
 		Kind: kind.OwnerKind(), Namespace: s.Metadata.Namespace, Name: s.Metadata.Name, Status: s.Status,
-		State: Progressing, Reason: "NotSeen", Message: "Tenure has not seen its latest change yet. Is tenure run running?",
+		State: Progressing, Reason: notSeen, Message: "Tenure has not seen its latest change yet. Is tenure run running?",
+	}
+	// The spec of a Blueprint's own kind is its variables.
+	if kind.Group == v1alpha1.Group {
+		_ = json.Unmarshal(s.Spec, &o.Declared) // What cannot be read is a problem in the status.
 	}
 	if shard := s.Metadata.Labels[v1alpha1.ShardLabel]; shard != "" && kind.Group == v1alpha1.Group {
 		o.Message = strings.Replace(o.Message, "tenure run", "tenure run --shard "+shard, 1)
@@ -160,4 +204,21 @@ func (o Owner) Sickness() *metav1.Condition {
 		return health
 	}
 	return nil
+}
+
+// Narrow leaves the owners that are on one cluster, with that cluster's counts and problems.
+func (all *Overview) Narrow(cluster string) {
+	all.Members = slices.DeleteFunc(all.Members, func(member Owner) bool { return member.Name != cluster })
+	all.Owners = slices.DeleteFunc(all.Owners, func(o Owner) bool {
+		return !slices.ContainsFunc(o.Status.Inventory, func(held v1alpha1.ClusterInventory) bool { return held.Cluster == cluster }) &&
+			!slices.ContainsFunc(o.Status.Clusters, func(counted v1alpha1.ClusterSummary) bool { return counted.Name == cluster })
+	})
+	for i := range all.Owners {
+		status := &all.Owners[i].Status
+		status.Clusters = slices.DeleteFunc(status.Clusters, func(counted v1alpha1.ClusterSummary) bool { return counted.Name != cluster })
+		status.Problems = slices.DeleteFunc(status.Problems, func(p v1alpha1.Problem) bool { return cmp.Or(p.Cluster, cluster) != cluster })
+		if len(status.Clusters) > 0 {
+			status.Summary = &status.Clusters[0].Summary
+		}
+	}
 }

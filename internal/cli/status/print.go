@@ -130,11 +130,17 @@ func (o Owner) Print(out *terminal.Printer) {
 		command := strings.TrimSuffix(fmt.Sprintf("tenure approve %s --id %s -n %s", o.Reference(), approval.ID, o.Namespace), " -n ")
 		branches = append(branches, branch{style: terminal.Yellow, text: "to approve " + approval.Description + ", run: " + command})
 	}
+	for _, warning := range o.Status.Warnings {
+		branches = append(branches, branch{style: terminal.Yellow, text: "warning: " + warning})
+	}
 	branches = append(branches, o.problems(out, "")...)
 	for _, cluster := range o.Status.Clusters {
 		text := fmt.Sprintf("cluster %s: %d/%d synced", cluster.Name, cluster.Synced, cluster.Desired)
 		if cluster.Healthy < cluster.Synced {
 			text += fmt.Sprintf(", %d healthy", cluster.Healthy)
+		}
+		if cluster.Revision != "" {
+			text += ", held to revision " + cluster.Revision
 		}
 		if cluster.Problems > 0 {
 			text += ", " + words.Count(int(cluster.Problems), "problem")

@@ -1,4 +1,4 @@
-// Package ui serves the read-only page of tenure ui.
+// Package ui serves the page of tenure ui.
 //
-// It may listen on loopback, and read status. It writes nothing.
+// It only reads, with the caller's rights. It watches Tenure's resources on the hub, and lists objects on clusters when asked.
 package ui

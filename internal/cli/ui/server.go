@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"embed"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,14 +20,22 @@ import (
 //go:embed page
 var assets embed.FS
 
-// Handler answers only under /TOKEN/, and only to requests that name the loopback port that it listens on.
-// The second keeps out a web site that has pointed its own name at loopback.
-func Handler(token string, port int, read func(context.Context) (*overview.Overview, error)) http.Handler {
+// Sources are what the page reads.
+type Sources struct {
+	Overview        func(context.Context) (*overview.Overview, error)
+	Events, Objects http.Handler
+}
+
+// Handler gives data only under /TOKEN/. The page's own files need no token, so that an address can be shared without one.
+// It answers only requests that name its loopback port, which keeps out a web site that has pointed its own name at loopback.
+func Handler(token string, port int, sources Sources) http.Handler {
 	page, _ := fs.Sub(assets, "page") // The folder is embedded.
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(page))
+	routes.Handle("GET /events", sources.Events)
+	routes.Handle("GET /objects", sources.Objects)
 	routes.HandleFunc("GET /overview", func(w http.ResponseWriter, r *http.Request) {
-		all, err := read(r.Context())
+		all, err := sources.Overview(r.Context())
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 			return
@@ -44,6 +54,8 @@ func Handler(token string, port int, read func(context.Context) (*overview.Overv
 		switch {
 		case !slices.Contains(hosts, r.Host):
 			http.Error(w, "This page is served only as "+hosts[0]+".", http.StatusMisdirectedRequest)
+		case !hasSlash && r.Method == http.MethodGet && slices.Contains([]string{".", ".js", ".css"}, cmp.Or(path.Ext(given), "."+given)):
+			routes.ServeHTTP(w, r)
 		case subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1:
 			http.Error(w, "Open the address that tenure ui printed.", http.StatusForbidden)
 		case !hasSlash:

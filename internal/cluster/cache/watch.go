@@ -128,6 +128,9 @@ func (w *Watch) run(ctx context.Context) {
 			if pause = backoff.Step(); known == nil && (!errors.Is(err, clusterschema.ErrUnpublished) || backoff.Steps == 0) {
 				w.change(func() { w.discovery = err })
 			}
+		case found.IsUnborn && known == nil:
+			known = found
+			w.change(func() { w.view, w.discovery = View{Kind: found.Kind, Objects: NewStore(func(_, _ *Entry) {})}, nil })
 		case known == nil || known.GroupVersionResource() != found.GroupVersionResource():
 			stopFeeds()
 			known, backoff = found, retries

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -31,8 +33,10 @@ type Connection struct {
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
 
-	// Assumed are objects that a preview reads as if they had been applied.
+	// Assumed are objects that a preview reads as if they had been applied, or with nil deleted.
 	Assumed map[model.Key]*unstructured.Unstructured
+	// AssumedKinds are CRDs that a preview takes for applied, by the kind that each defines.
+	AssumedKinds map[schema.GroupKind]*apiextensionsv1.CustomResourceDefinition
 
 	// Close ends every request of a connection that ConnectAlone made.
 	Close func()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,10 +18,11 @@ import (
 
 // Data reads what a Secret or ConfigMap holds, or is assumed to.
 func (c *Connection) Data(ctx context.Context, kind, namespace, name string) (map[string][]byte, error) {
-	object := c.Assumed[model.Key{GroupKind: schema.GroupKind{Kind: kind}, Namespace: namespace, Name: name}]
-	if object == nil {
+	object, isAssumed := c.Assumed[model.Key{GroupKind: schema.GroupKind{Kind: kind}, Namespace: namespace, Name: name}]
+	if resource := corev1.SchemeGroupVersion.WithResource(strings.ToLower(kind) + "s"); isAssumed && object == nil {
+		return nil, apierrors.NewNotFound(resource.GroupResource(), name)
+	} else if object == nil {
 		var err error
-		resource := corev1.SchemeGroupVersion.WithResource(strings.ToLower(kind) + "s")
 		if object, err = c.Dynamic.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{}); err != nil {
 			return nil, err
 		}

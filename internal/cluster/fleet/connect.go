@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/cluster/kubeconfig"
@@ -16,11 +14,11 @@ func Connect(ctx context.Context, hub *client.Connection, member *v1alpha1.Membe
 	ctx, cancel := context.WithTimeout(ctx, client.AnswerTimeout)
 	defer cancel()
 	ref := member.Spec.KubeconfigSecretRef
-	secret, err := hub.Typed.CoreV1().Secrets(string(ref.Namespace)).Get(ctx, ref.Name, metav1.GetOptions{})
+	secret, err := hub.Data(ctx, "Secret", string(ref.Namespace), ref.Name)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the kubeconfig of %s: %w", member.Name, err)
 	}
-	config, err := kubeconfig.Vet(secret.Data[ref.Key], allowedPlugins)
+	config, err := kubeconfig.Vet(secret[ref.Key], allowedPlugins)
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig of %s is refused: %w", member.Name, err)
 	}

@@ -180,16 +180,21 @@ func labelsFor(source *v1alpha1.MemberSource, entry inventory.Entry) labels.Set 
 	return given
 }
 
-// storeMember leaves what people have set: other labels, and a drain.
-func (p *pass) storeMember(ctx context.Context, known *v1alpha1.MemberCluster, entry inventory.Entry) error {
-	member, given := known.DeepCopy(), labelsFor(p.source, entry)
+// imported leaves what people have set: other labels, and a drain.
+func imported(source *v1alpha1.MemberSource, known *v1alpha1.MemberCluster, entry inventory.Entry) *v1alpha1.MemberCluster {
+	member := known.DeepCopy()
 	// A key that the spec no longer names stays. It may be misspelt, and dropping a label prunes.
-	for _, key := range p.source.Spec.CopyLabels {
+	for _, key := range source.Spec.CopyLabels {
 		delete(member.Labels, key)
 	}
-	member.Labels = labels.Merge(member.Labels, given)
+	member.Labels = labels.Merge(member.Labels, labelsFor(source, entry))
 	member.Annotations = labels.Merge(member.Annotations, labels.Set{originAnnotation: entry.Origin})
 	member.Spec.KubeconfigSecretRef = v1alpha1.SecretKey{Namespace: v1alpha1.SystemNamespace, Name: copyPrefix + member.Name, Key: copyKey}
+	return member
+}
+
+func (p *pass) storeMember(ctx context.Context, known *v1alpha1.MemberCluster, entry inventory.Entry) error {
+	member := imported(p.source, known, entry)
 	switch {
 	case known.UID == "":
 		return p.client.Create(ctx, member)
@@ -202,11 +207,16 @@ func (p *pass) storeMember(ctx context.Context, known *v1alpha1.MemberCluster, e
 	return p.client.Patch(ctx, member, ctrlclient.MergeFrom(before))
 }
 
+// isInDoubt is true if a namespace that cannot be listed may be a misspelling of the entry's.
+func isInDoubt(origin string, reading *inventory.Reading) bool {
+	namespace, _, _ := strings.Cut(origin, "/")
+	return len(reading.Unlisted) > 0 && !reading.Listed.Has(namespace)
+}
+
 // dismiss has the members leave whose entries have gone, and deletes the kubeconfigs of those that have left.
 func (p *pass) dismiss(ctx context.Context, reading *inventory.Reading) {
 	for origin, member := range p.byOrigin {
-		// A namespace that cannot be listed may be a misspelling of this one.
-		if namespace, _, _ := strings.Cut(origin, "/"); len(reading.Unlisted) > 0 && !reading.Listed.Has(namespace) {
+		if isInDoubt(origin, reading) {
 			p.kept++
 		} else if p.leaving++; member.DeletionTimestamp == nil {
 			p.do(origin, "have the member "+member.Name+" leave", func() error {

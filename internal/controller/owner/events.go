@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -31,7 +32,13 @@ func (r *Reconciler[T]) announceActivity(owner T, activity map[string]map[model.
 			if tally.Count > 1 {
 				note += fmt.Sprintf(" and %d more", tally.Count-1)
 			}
-			r.event(owner, corev1.EventTypeNormal, string(verb), cluster, note+" on "+cluster)
+			if note += " on " + cluster; tally.Undone.What == "" {
+				r.event(owner, corev1.EventTypeNormal, string(verb), cluster, note)
+				continue
+			}
+			// Naming the version keeps the recorder from folding this into the Event of an earlier repair.
+			first := &corev1.ObjectReference{Kind: tally.First.Kind, Namespace: tally.First.Namespace, Name: tally.First.Name, ResourceVersion: tally.Undone.ResourceVersion}
+			r.eventAbout(owner, first, corev1.EventTypeNormal, string(verb), cluster, note+": "+tally.Undone.What)
 		}
 	}
 }
@@ -48,13 +55,35 @@ func (r *Reconciler[T]) announceProblems(owner T, before, after []v1alpha1.Probl
 }
 
 func (r *Reconciler[T]) event(owner T, severity, reason, cluster, note string) {
+	r.eventAbout(owner, nil, severity, reason, cluster, note)
+}
+
+// announceApproval records who gave one, once the status that asked for it has been seen.
+func (r *Reconciler[T]) announceApproval(t *tracked[T], asked []v1alpha1.Approval) {
+	given := t.latest.GetAnnotations()[v1alpha1.ApprovedAnnotation]
+	if i := slices.IndexFunc(asked, func(a v1alpha1.Approval) bool { return a.ID == given }); i >= 0 && given != t.approved {
+		t.approved = given
+		r.event(t.latest, corev1.EventTypeNormal, "Approved", "", fmt.Sprintf("%s approved %s", cmp.Or(Approver(t.latest), "Someone"), asked[i].Description))
+	}
+}
+
+// Approver is who gave the last approval, if tenure approve recorded that.
+func Approver(subject metav1.Object) string {
+	id, user, _ := strings.Cut(subject.GetAnnotations()[v1alpha1.ApproverAnnotation], " ")
+	if id != subject.GetAnnotations()[v1alpha1.ApprovedAnnotation] {
+		return ""
+	}
+	return user
+}
+
+func (r *Reconciler[T]) eventAbout(owner T, related runtime.Object, severity, reason, cluster, note string) {
 	// The recorder folds Events that share a reason and an action, so each cluster has its own action.
 	action := strings.TrimSuffix("Sync/"+cluster, "/")
 	regarding := Regarding(r.kind.Name, owner)
 	if r.kind.Informer != nil {
 		regarding.SetGroupVersionKind(owner.GetObjectKind().GroupVersionKind())
 	}
-	r.recorder.Eventf(regarding, nil, severity, reason, action, "%s", Note(note))
+	r.recorder.Eventf(regarding, related, severity, reason, action, "%s", Note(note))
 }
 
 // Regarding keeps the Events of a cluster-scoped resource in Tenure's namespace. They name every

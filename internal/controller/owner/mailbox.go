@@ -55,7 +55,8 @@ func (m *mailbox) add(report *model.Report) {
 			m.activity[report.Cluster] = map[model.Verb]model.Tally{}
 		}
 		earlier := m.activity[report.Cluster][verb]
-		m.activity[report.Cluster][verb] = model.Tally{Count: earlier.Count + tally.Count, First: cmp.Or(earlier.First, tally.First)}
+		m.activity[report.Cluster][verb] = model.Tally{Count: earlier.Count + tally.Count, First: cmp.Or(earlier.First, tally.First),
+			Undone: cmp.Or(earlier.Undone, tally.Undone)}
 	}
 }
 

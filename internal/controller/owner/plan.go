@@ -53,6 +53,8 @@ type Plan struct {
 	// Policy is the owner's own, as declared. Without one nothing is removed, and NoPolicy says why.
 	Policy   *v1alpha1.Policy
 	NoPolicy string
+	// Overrides counts the owner's own, which come after those that it has Inherited.
+	Overrides, Inherited int
 	// Charts go in the status as they are.
 	Charts []v1alpha1.ChartStatus
 	// Course is stored before any cluster gets its assignment, and Annals with the next status. Nil leaves each as it is.

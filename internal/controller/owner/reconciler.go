@@ -83,6 +83,8 @@ type tracked[T Object] struct {
 	mailbox         mailbox
 	doubt           doubt
 	concern         atomic.Pointer[concern]
+	// approved is the last approval that has had its Event.
+	approved string
 	// revision is the one that the status is known to describe.
 	revision string
 	// summaries are the last that each cluster has counted. The status lists only so many.

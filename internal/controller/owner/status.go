@@ -31,6 +31,8 @@ func (r *Reconciler[T]) publish(ctx context.Context, t *tracked[T], plan *Plan, 
 	if setConditions(status, work); !plan.DescribesHealth {
 		setHealth(status, work)
 	}
+	status.Warnings = warnings(previous, status, plan, reports)
+	r.announceApproval(t, previous.Approvals)
 	r.announceActivity(t.latest, t.mailbox.takeActivity())
 	var describe func(Object)
 	// A changed source leaves the generation as it is, and a member whose replica has died may not hear of it for a while.

@@ -73,7 +73,7 @@ func summarise(previous *v1alpha1.OwnerStatus, plan *Plan, reports Reports, know
 			remaining[name].kinds.Delete(kind.String())
 		}
 		if _, targeted := plan.Wants[name]; targeted || len(remaining[name].kinds) > 0 {
-			status.Clusters = append(status.Clusters, v1alpha1.ClusterSummary{Name: name, Summary: summary})
+			status.Clusters = append(status.Clusters, v1alpha1.ClusterSummary{Name: name, Summary: summary, Revision: heldTo(status, report)})
 		}
 		known[name] = summary
 		status.Summary.Desired += summary.Desired
@@ -114,7 +114,7 @@ func firstClusters(clusters []v1alpha1.ClusterSummary) []v1alpha1.ClusterSummary
 func firstProblems(problems, previous []v1alpha1.Problem, now metav1.Time) []v1alpha1.Problem {
 	// A fault that concerns a whole cluster must not be pushed out by another cluster's objects.
 	slices.SortStableFunc(problems, func(a, b v1alpha1.Problem) int { return min(len(a.Kind), 1) - min(len(b.Kind), 1) })
-	problems = problems[:min(len(problems), v1alpha1.MaxProblems)]
+	problems = fairShare(problems)
 	for i := range problems {
 		problems[i].FirstSeen = now
 		if known := findProblem(previous, problems[i]); known != nil {
@@ -122,6 +122,35 @@ func firstProblems(problems, previous []v1alpha1.Problem, now metav1.Time) []v1a
 		}
 	}
 	return problems
+}
+
+// fairShare takes one problem from each cluster in turn, so that no cluster's hide another's. Their order stays.
+func fairShare(problems []v1alpha1.Problem) []v1alpha1.Problem {
+	if len(problems) <= v1alpha1.MaxProblems {
+		return problems
+	}
+	type place struct{ turn, index int }
+	places, turns := make([]place, len(problems)), map[string]int{}
+	for i, problem := range problems {
+		places[i] = place{turns[problem.Cluster], i}
+		turns[problem.Cluster]++
+	}
+	slices.SortStableFunc(places, func(a, b place) int { return a.turn - b.turn })
+	places = places[:v1alpha1.MaxProblems]
+	slices.SortFunc(places, func(a, b place) int { return a.index - b.index })
+	shared := make([]v1alpha1.Problem, len(places))
+	for i, place := range places {
+		shared[i] = problems[place.index]
+	}
+	return shared
+}
+
+// heldTo is empty unless a rollout keeps the cluster to an earlier revision.
+func heldTo(status *v1alpha1.OwnerStatus, report *model.Report) string {
+	if status.Rollout == nil || report.Revision == status.Rollout.Revision {
+		return ""
+	}
+	return report.Revision
 }
 
 func findProblem(problems []v1alpha1.Problem, like v1alpha1.Problem) *v1alpha1.Problem {

@@ -91,7 +91,7 @@ func (r *release) yieldOf(objects []chart.Object, restraint placement.Restraint,
 		}
 		yield.Hidden = slices.Concat(yield.Hidden, part.Hidden)
 		for _, hook := range part.Hooks {
-			if hook.Key().GroupKind == builtin.ServiceAccount && hook.Name != "" {
+			if yield.Hooks = append(yield.Hooks, hook.Key()); hook.Key().GroupKind == builtin.ServiceAccount && hook.Name != "" {
 				yield.HookAccounts = append(yield.HookAccounts, types.NamespacedName{Namespace: hook.Namespace, Name: hook.Name})
 			}
 		}

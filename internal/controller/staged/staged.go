@@ -3,7 +3,6 @@ package staged
 import (
 	"context"
 	"errors"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -102,7 +101,7 @@ type planner[T Owner] struct {
 }
 
 func (p *planner[T]) Plan(ctx context.Context, subject T, clusters owner.Fleet) (*owner.Plan, error) {
-	plan := &owner.Plan{Wants: map[string]owner.Want{}, Policy: &subject.Placed().Policy}
+	plan := &owner.Plan{Wants: map[string]owner.Want{}, Policy: &subject.Placed().Policy, Overrides: len(subject.Placed().Overrides)}
 	_, staging := subject.Staging()
 	request := rollout.Request{
 		Rollout: staging, Holders: owner.Holders(subject.OwnerStatus()), Status: subject.OwnerStatus(), Clusters: clusters.Clusters, Reports: clusters.Reports,
@@ -111,9 +110,7 @@ func (p *planner[T]) Plan(ctx context.Context, subject T, clusters owner.Fleet) 
 			APIVersion: v1alpha1.GroupVersion.String(), Kind: p.name.Kind, Name: subject.GetName(), UID: subject.GetUID(),
 		}},
 	}
-	if id, user, _ := strings.Cut(subject.GetAnnotations()[v1alpha1.ApproverAnnotation], " "); id == request.Approved {
-		request.Approver = words.Cut(user, rollout.MaxUserLength)
-	}
+	request.Approver = words.Cut(owner.Approver(subject), rollout.MaxUserLength)
 	if subject.GetDeletionTimestamp() != nil {
 		return plan, p.planDeletion(ctx, plan, subject, request)
 	}

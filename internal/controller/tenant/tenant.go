@@ -89,6 +89,7 @@ func (p *planner) Plan(ctx context.Context, declared *v1alpha1.Tenant, clusters 
 	}
 	compiled, itself := p.compiled, model.NewTenants(map[string]model.Target{tenant.Name: tenants.AsTarget(tenant)})
 	plan := &owner.Plan{Wants: map[string]owner.Want{}, Revision: fmt.Sprint(tenant.Generation, p.yielded) + inherited, Policy: &tenant.Spec.Policy}
+	plan.Overrides, plan.Inherited = len(declared.Spec.Overrides), len(tenant.Spec.Overrides)-len(declared.Spec.Overrides)
 	plan.Assign = owner.Everywhere(model.Assignment{Tenants: itself}, p.program)
 	if tenant.DeletionTimestamp != nil {
 		return plan, nil

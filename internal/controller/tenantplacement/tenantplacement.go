@@ -63,7 +63,7 @@ type planner struct {
 
 func (p *planner) Plan(ctx context.Context, subject *v1alpha1.TenantPlacement, clusters owner.Fleet) (*owner.Plan, error) {
 	hub, deleting := p.host.Hub, subject.DeletionTimestamp != nil
-	plan := &owner.Plan{Policy: &subject.Spec.Policy}
+	plan := &owner.Plan{Policy: &subject.Spec.Policy, Overrides: len(subject.Spec.Overrides)}
 	assignment, successors, err := p.baseAssignment(ctx, plan, subject)
 	if err != nil {
 		return nil, err

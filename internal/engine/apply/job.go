@@ -147,7 +147,7 @@ func (j *job) request(method string, options runtime.Object) *rest.Request {
 
 func (j *job) readCached(ctx context.Context) error {
 	entry := j.View.Objects.Get(j.Key.NamespacedName())
-	if j.live = nil; j.actor != nil {
+	if j.live = nil; j.actor != nil && !j.View.Kind.IsAssumed {
 		return j.read(ctx)
 	} else if entry == nil {
 		return nil

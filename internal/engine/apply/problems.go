@@ -24,16 +24,17 @@ func describeDifferences(kind schema.GroupKind, differences compare.Differences,
 	for _, difference := range differences {
 		want, have := asText(difference.Want), asText(difference.Have)
 		hide := kind == builtin.Secret || secret.Occur(want) || secret.Occur(have)
+		if max(len(want), len(have)) > valueLength {
+			want, have = words.CutAround(want, have, valueLength)
+		}
 		show := func(value any, text string) *string {
 			switch {
 			case value == nil:
 				return nil
 			case hide:
 				return new(model.HiddenMark)
-			case len(text) <= valueLength:
-				return &text
 			}
-			return new(words.Cut(text, valueLength))
+			return &text
 		}
 		diffs = append(diffs, v1alpha1.Diff{
 			Path: words.Cut(secret.Redact(difference.Path.String()), model.MaxNameLength), Want: show(difference.Want, want), Have: show(difference.Have, have),

@@ -92,7 +92,7 @@ func (r *Recorder) begin(j *job) {
 func (r *Recorder) mayAsk(j *job) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return !j.isSketch && !r.local.Has(j.Key.GroupKind)
+	return !j.isSketch && !j.View.Kind.IsAssumed && !r.local.Has(j.Key.GroupKind)
 }
 
 // answered returns the refusal that Tenure itself would get.
@@ -142,11 +142,20 @@ func (r *Recorder) apply(ctx context.Context, j *job, a *assessment, verb model.
 	if j.Want != nil || verb != model.Clear {
 		j.Change = &model.Change{Verb: verb, Problem: *j.flagged("", "", differences).Problem, Gated: verb == model.Delete && !j.Policy.GrantsAccess}
 	}
+	before, after := &unstructured.Unstructured{}, &unstructured.Unstructured{}
+	if j.live != nil {
+		before.Object, after.Object = j.live.Content, a.projected
+	} else {
+		after.Object = j.Want.Manifest.Content
+	}
+	if j.Change != nil && !j.isSketch {
+		j.Change.Before, j.Change.After, j.Change.Hidden = before.Object, after.Object, j.hidden()
+	}
 	if j.Want != nil && j.Want.WaitsFor != "" {
 		j.Change.Message = "It waits for " + words.Sentence(j.Want.WaitsFor)
 	}
 	if j.Key.GroupKind == builtin.Namespace && j.Want != nil {
-		AssumeNamespace(j.site.Schedule, &unstructured.Unstructured{Object: j.Want.Manifest.Content}, nil)
+		AssumeNamespace(j.site.Schedule, after, sets.List(sets.KeySet(before.GetLabels()).Difference(sets.KeySet(after.GetLabels()))))
 	}
 	return false, nil
 }

@@ -61,6 +61,9 @@ func (Writer) apply(ctx context.Context, j *job, a *assessment, verb model.Verb)
 }
 
 func (j *job) write(ctx context.Context, a *assessment, verb model.Verb) (err error) {
+	if verb == model.Repair {
+		j.Undone = j.undone(a.Differences)
+	}
 	if j.Guarded = true; j.live == nil {
 		err = j.create(ctx, verb)
 	} else {

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -42,4 +43,27 @@ func (c *Schedule) Changes(name marks.Owner) (changes []model.Change, unchanged 
 		changes = append(changes, found[key])
 	}
 	return changes, unchanged
+}
+
+// Wanted returns the objects that an owner has rendered, in order.
+func (c *Schedule) Wanted(name marks.Owner) (objects []model.Object) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range cmp.Or(c.owner(name), &owner{}).slots {
+		if s.want != nil {
+			objects = append(objects, *s.want)
+		}
+	}
+	slices.SortFunc(objects, func(a, b model.Object) int { return a.Compare(b.Key) })
+	return objects
+}
+
+// Latest returns the report that an owner would send now, or nil if it is not assigned.
+func (c *Schedule) Latest(name marks.Owner) *model.Report {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if o := c.owner(name); o != nil {
+		return o.report()
+	}
+	return nil
 }

@@ -40,8 +40,11 @@ type draft struct {
 
 	budget
 	allowances
-	parts       map[string][]planned
-	partBytes   map[string]int
+	parts     map[string][]planned
+	partBytes map[string]int
+	// matching is of the part that is being rendered.
+	matching    model.Matches
+	partMatches map[string]model.Matches
 	consulted   sets.Set[string]
 	tenant      string
 	rules       sets.Set[string]
@@ -59,6 +62,8 @@ type planned struct {
 }
 
 func (d *draft) Target() model.Target { return d.assigned.Cluster }
+
+func (d *draft) Matched(index int) { d.matching.Set(index) }
 
 func (d *draft) Self() model.Account { return d.schedule.Self }
 
@@ -191,6 +196,9 @@ func (d *draft) renderParts() {
 			return
 		}
 		d.partBytes[part] = d.spent - before
+		if d.matching != (model.Matches{}) {
+			d.partMatches[part], d.matching = d.matching, model.Matches{}
+		}
 		d.allow(objects, part == oncePart)
 		d.parts[part] = make([]planned, len(objects))
 		for i := range objects {

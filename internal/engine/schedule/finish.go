@@ -17,7 +17,7 @@ func (c *Schedule) finish(w *Work, result Outcome) {
 		return
 	}
 	if w.Did != "" {
-		o.record(w.Did, s.key)
+		o.record(w.Did, s.key, w.Undone)
 		if w.Want != nil && !builtin.Guardable(s.key.GroupKind) {
 			o.restrainedAt = time.Now()
 		}

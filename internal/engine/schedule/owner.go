@@ -69,7 +69,7 @@ func newOwner(c *Schedule, id string, ran []string) *owner {
 		observing: observing{awaiting: sets.New[*slot]()},
 		doubts:    doubts{}, changes: map[model.Key]model.Change{},
 		planning: planning{
-			partBytes: map[string]int{}, versions: map[schema.GroupVersionKind]string{},
+			partBytes: map[string]int{}, partMatches: map[string]model.Matches{}, versions: map[schema.GroupVersionKind]string{},
 			parts: map[string][]*model.Key{}, staleParts: sets.New[string](),
 		},
 	}

@@ -29,6 +29,8 @@ type planning struct {
 	parts map[string][]*model.Key
 	// partBytes are what each part took to render.
 	partBytes map[string]int
+	// partMatches has the parts to which an override applies.
+	partMatches map[string]model.Matches
 	// gaveUp means that the last whole render was too much, so that no part of it counts.
 	gaveUp bool
 	// cancelRender is set while one runs.
@@ -59,6 +61,13 @@ type planning struct {
 
 func (o *owner) outdated() bool { return o.allStale || !o.pausedAt.IsZero() || o.broken != nil }
 func (o *owner) planned() bool  { return !o.outdated() && !o.running && len(o.staleParts) == 0 }
+
+func (o *owner) matches() (all model.Matches) {
+	for _, matches := range o.partMatches {
+		all.Add(matches)
+	}
+	return all
+}
 
 func (o *owner) stopRender() {
 	if o.cancelRender != nil {
@@ -164,7 +173,7 @@ func (o *owner) startPlan() *draft {
 	}
 	d := &draft{
 		schedule: c, ownerID: o.id, assigned: o.assigned, whole: o.allStale, replans: o.replans, views: o.views(),
-		rules: sets.New[string](), partBytes: map[string]int{}, sightings: maps.Clone(o.sightings),
+		rules: sets.New[string](), partBytes: map[string]int{}, partMatches: map[string]model.Matches{}, sightings: maps.Clone(o.sightings),
 		namespaces: map[string]*cache.Entry{}, parts: map[string][]planned{}, consulted: sets.New[string](),
 		allowances: allowances{accounts: o.accounts, widened: map[widening]*model.Policy{}},
 	}
@@ -253,6 +262,9 @@ func (o *owner) commit(d *draft) {
 			}
 		}
 		delete(o.parts, part)
+		if delete(o.partMatches, part); d.partMatches[part] != (model.Matches{}) {
+			o.partMatches[part] = d.partMatches[part]
+		}
 		if delete(o.partBytes, part); d.partBytes[part] > 0 {
 			o.partBytes[part] = d.partBytes[part]
 		}

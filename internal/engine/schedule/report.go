@@ -31,13 +31,13 @@ type reporting struct {
 	timer *time.Timer
 }
 
-func (o *owner) record(verb model.Verb, key model.Key) {
+func (o *owner) record(verb model.Verb, key model.Key, undone model.Undone) {
 	if o.activity == nil {
 		o.activity = map[model.Verb]model.Tally{}
 	}
 	tally := o.activity[verb]
 	if tally.Count++; tally.Count == 1 {
-		tally.First = key
+		tally.First, tally.Undone = key, undone
 	}
 	o.activity[verb] = tally
 	o.announce()
@@ -97,6 +97,7 @@ func (o *owner) report() *model.Report {
 	}
 	r.Counted, r.Busy, r.Waiting, r.Wrote = !o.outdated() && !o.releases().Unread, o.busy(), o.isWaiting(), len(o.activity) > 0
 	r.WaitingFor, r.Kinds = cmp.Or(o.waitingFor(), o.lingering(), o.releases().WaitingFor), o.releases().Unrecorded
+	r.Matches = o.matches()
 	r.Skipped, r.Deletions, r.Namespaces = o.skipped(), o.countDeletions(), o.countNamespaces()
 	if !r.Busy {
 		r.Activity, o.activity = o.activity, nil

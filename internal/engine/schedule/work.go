@@ -40,6 +40,7 @@ type Work struct {
 	Memory
 	// Did is what it wrote, and Change what it only recorded.
 	Did    model.Verb
+	Undone model.Undone
 	Change *model.Change
 	// Guarded means that the object is, or is about to be, the owner's under Rule.
 	Guarded bool

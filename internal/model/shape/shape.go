@@ -10,6 +10,8 @@ type Kind struct {
 	// ReplicasPath is what the scale subresource writes. It is empty if there is none.
 	ReplicasPath string
 	Shape        *Shape
+	// IsAssumed means that it is from a CRD that is yet to be applied, so its server cannot judge an object.
+	IsAssumed bool
 }
 
 // GroupVersionResource addresses the kind's objects.

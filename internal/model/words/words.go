@@ -39,3 +39,15 @@ func Sentence(text string) string {
 	}
 	return text + "."
 }
+
+// CutAround shortens two texts so that each still shows where they first differ.
+func CutAround(one, other string, length int) (string, string) {
+	a, b, same := []rune(one), []rune(other), 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	if from := min(same-length/4, max(len(a), len(b))-length+1); same > length/2 && max(len(a), len(b)) > length {
+		one, other = "…"+string(a[from:]), "…"+string(b[from:])
+	}
+	return Cut(one, length), Cut(other, length)
+}

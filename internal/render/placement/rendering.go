@@ -159,6 +159,17 @@ func (p *Program) applicable(key model.Key, at targets) (overrides []*override, 
 	return overrides, indexes, skip
 }
 
+// applicable also tells the cluster which they are.
+func (r *rendering) applicable(key model.Key, at targets) (overrides []*override, indexes string, skip bool) {
+	overrides, indexes, skip = r.Program.applicable(key, at)
+	if matcher, wantsToHear := r.cluster.(model.Matcher); wantsToHear {
+		for _, index := range indexes {
+			matcher.Matched(int(index))
+		}
+	}
+	return overrides, indexes, skip
+}
+
 func (p *Program) overriddenPolicy(overrides []*override) (model.Policy, error) {
 	policy, failure := p.policy, p.policyErr
 	for _, o := range overrides {

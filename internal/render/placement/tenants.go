@@ -95,7 +95,7 @@ func (p *Program) PatchNamespace(cluster model.Cluster, name string, labels, ann
 	at, patched := r.in(namespace), &unstructured.Unstructured{}
 	patched.SetLabels(labels)
 	patched.SetAnnotations(k8slabels.Merge(annotations, nil))
-	overrides, _, _ := p.applicable(model.Key{GroupKind: builtin.Namespace, Name: name}, at)
+	overrides, _, _ := r.applicable(model.Key{GroupKind: builtin.Namespace, Name: name}, at)
 	for _, o := range overrides {
 		if patched.Object, _, err = o.patch(r.evaluating(at)(), patched.Object, kind); err != nil {
 			return nil, nil, err

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,6 +24,8 @@ type Yield struct {
 	Release      types.NamespacedName
 	PerNamespace bool
 	Objects      []chart.Object
+	// Hooks are not placed, but overrides apply to them.
+	Hooks []model.Key
 	// HookAccounts are the ServiceAccounts among its hooks, which often fill in what the chart left empty.
 	HookAccounts []types.NamespacedName
 	Hidden       model.Hidden
@@ -96,6 +99,11 @@ func (r *yieldRendering) Once() []model.Object {
 	}
 	for i := range r.yields {
 		yield := &r.yields[i]
+		for _, hook := range yield.Hooks {
+			if len(r.overrides) > 0 {
+				r.applicable(hook, r.in(r.cluster.Namespace(cmp.Or(hook.Namespace, yield.Release.Namespace))))
+			}
+		}
 		for _, source := range yield.Objects {
 			for _, object := range r.yielded(yield, source) {
 				switch earlier := digests[object.Key]; {

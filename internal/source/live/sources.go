@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -94,15 +95,22 @@ func read(ctx context.Context, hub *client.Connection, access Access, entry v1al
 		}
 	}
 	objects := cmp.Or(access.As, hub).Dynamic.Resource(kind.GroupVersionResource()).Namespace(string(entry.Namespace))
-	if assumed := hub.Assumed[model.Key{GroupKind: kind.GroupKind(), Namespace: string(entry.Namespace), Name: entry.Name}]; assumed != nil {
+	key := model.Key{GroupKind: kind.GroupKind(), Namespace: string(entry.Namespace), Name: entry.Name}
+	if assumed, isAssumed := hub.Assumed[key]; assumed != nil {
 		return []unstructured.Unstructured{*asStored(ctx, objects, assumed)}, nil
+	} else if isAssumed {
+		return nil, missing(key)
 	}
 	if entry.Name != "" {
 		return readNamed(ctx, objects, entry)
 	}
 	selected, fault := readSelected(ctx, objects, entry)
-	if fault != nil || !kind.Namespaced {
-		return selected, fault
+	if fault != nil {
+		return nil, fault
+	}
+	if selected = withAssumed(ctx, hub, objects, key, entry, selected); !kind.Namespaced ||
+		hub.Assumed[model.Key{GroupKind: builtin.Namespace, Name: key.Namespace}] != nil {
+		return selected, nil
 	}
 	// A list in a namespace that is misspelt or going looks like an empty one, and would prune every copy.
 	namespace, err := hub.Typed.CoreV1().Namespaces().Get(ctx, string(entry.Namespace), metav1.GetOptions{})
@@ -113,6 +121,27 @@ func read(ctx context.Context, hub *client.Connection, access Access, entry v1al
 		return nil, unreadable(entry, err)
 	}
 	return selected, nil
+}
+
+func missing(key model.Key) *model.Fault {
+	return model.Faultf(v1alpha1.ReasonSourceMissing, "The source %s does not exist; create it, or take it out of copy.", key)
+}
+
+// withAssumed has what a selector would pick once a preview's objects are applied.
+func withAssumed(ctx context.Context, hub *client.Connection, objects dynamic.ResourceInterface, among model.Key, entry v1alpha1.Source,
+	selected []unstructured.Unstructured) []unstructured.Unstructured {
+	selector, _ := metav1.LabelSelectorAsSelector(entry.Selector.Standard()) // The list has checked it.
+	for key, assumed := range hub.Assumed {
+		if key.GroupKind != among.GroupKind || key.Namespace != among.Namespace {
+			continue
+		}
+		selected = slices.DeleteFunc(selected, func(live unstructured.Unstructured) bool { return live.GetName() == key.Name })
+		if assumed != nil && selector.Matches(labels.Set(assumed.GetLabels())) {
+			selected = append(selected, *asStored(ctx, objects, assumed))
+		}
+	}
+	slices.SortFunc(selected, func(a, b unstructured.Unstructured) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	return selected
 }
 
 // asStored asks the server what it would make of a manifest: defaults, and a Secret's stringData as data.
@@ -147,7 +176,7 @@ func readNamed(ctx context.Context, objects dynamic.ResourceInterface, entry v1a
 	object, err := objects.Get(ctx, entry.Name, metav1.GetOptions{})
 	switch {
 	case client.IsAbsent(err, entry.Name):
-		return nil, model.Faultf(v1alpha1.ReasonSourceMissing, "The source %s does not exist; create it, or take it out of copy.", key)
+		return nil, missing(key)
 	case err != nil:
 		return nil, unreadable(entry, err)
 	case marks.ProvenOwner(object) != "":

@@ -1592,6 +1592,10 @@ spec:
                         or not.
                       format: int32
                       type: integer
+                    revision:
+                      description: revision is the one that the cluster has. It is
+                        present while that is not the owner's newest.
+                      type: string
                     synced:
                       description: synced is how many of them are as declared.
                       format: int32
@@ -1787,7 +1791,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               problems:
-                description: problems are the first 100, in a stable order.
+                description: problems are at most 100, shared evenly between the clusters,
+                  in a stable order.
                 items:
                   description: Problem is an object that is not in sync, or a fault
                     that concerns many.
@@ -1803,7 +1808,8 @@ spec:
                       description: diffs are the first 10 fields that differ.
                       items:
                         description: Diff is one field that differs. Values are cut
-                          to 120 characters, and a Secret's are hidden.
+                          to the 120 characters around the difference, and a Secret's
+                          are hidden.
                         properties:
                           have:
                             description: have is the live value. It is absent when
@@ -2011,6 +2017,13 @@ spec:
                 - problems
                 - synced
                 type: object
+              warnings:
+                description: warnings are about what is probably a mistake and stops
+                  nothing, such as an override that matches no object.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

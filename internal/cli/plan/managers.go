@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/tenure/tenure/internal/model/builtin"
+)
+
+// appliers are the field managers that apply files: kubectl's two ways, Flux and Argo CD.
+var appliers = []string{"kubectl", "kubectl-client-side-apply", "kustomize-controller", "argocd-controller"}
+
+// droppedLabels returns those that an earlier version of a file set, and that applying this one would remove.
+func droppedLabels(live, written metav1.Object) (dropped []string) {
+	for _, entry := range live.GetManagedFields() {
+		var managed map[string]any
+		if !slices.Contains(appliers, entry.Manager) || entry.FieldsV1 == nil || json.Unmarshal([]byte(entry.FieldsV1.GetRawString()), &managed) != nil {
+			continue
+		}
+		set, _, _ := unstructured.NestedMap(managed, "f:metadata", "f:labels")
+		for name := range set {
+			key, isLabel := strings.CutPrefix(name, "f:")
+			if _, stays := written.GetLabels()[key]; isLabel && !stays && key != corev1.LabelMetadataName {
+				dropped = append(dropped, key)
+			}
+		}
+	}
+	return dropped
+}
+
+// patchers are the field managers of one-off edits, such as tenure drain or a patch of suspend.
+var patchers = []string{"tenure-cli", "tenure", "kubectl-patch", "kubectl-edit"}
+
+// keepPatched gives a file the fields of its spec that only such an edit has set, since applying it leaves them.
+func keepPatched(live metav1.Object, stored, written map[string]any) {
+	var lastApplied map[string]any
+	_ = json.Unmarshal([]byte(live.GetAnnotations()[builtin.LastApplied]), &lastApplied) // Most have none.
+	var keep func(managed map[string]any, path []string)
+	keep = func(managed map[string]any, path []string) {
+		isLeaf := true
+		for key, below := range managed {
+			if name, isField := strings.CutPrefix(key, "f:"); isField {
+				rest, _ := below.(map[string]any)
+				isLeaf = false
+				keep(rest, append(slices.Clip(path), name))
+			}
+		}
+		value, isStored, _ := unstructured.NestedFieldNoCopy(stored, path...)
+		_, isWritten, _ := unstructured.NestedFieldNoCopy(written, path...)
+		_, wasWritten, _ := unstructured.NestedFieldNoCopy(lastApplied, path...)
+		if isLeaf && isStored && !isWritten && !wasWritten && len(path) > 1 {
+			_ = unstructured.SetNestedField(written, value, path...) // A parent of another type is refused next.
+		}
+	}
+	for _, entry := range live.GetManagedFields() {
+		var managed map[string]map[string]any
+		if slices.Contains(patchers, entry.Manager) && entry.FieldsV1 != nil && json.Unmarshal([]byte(entry.FieldsV1.GetRawString()), &managed) == nil {
+			keep(managed["f:spec"], []string{"spec"})
+		}
+	}
+}

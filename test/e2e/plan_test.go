@@ -37,10 +37,10 @@ func (s *scene) plan(manifests, flags string) (result plan.Result, exit int) {
 }
 
 // census is every object that could be placed in the tests below, by "Kind namespace/name".
-func (s *scene) census() map[string]unstructured.Unstructured {
+func (s *scene) census(more ...string) map[string]unstructured.Unstructured {
 	found := map[string]unstructured.Unstructured{}
-	for _, resource := range strings.Fields("configmaps secrets namespaces rolebindings clusterroles clusterrolebindings " +
-		"customresourcedefinitions validatingadmissionpolicies validatingadmissionpolicybindings") {
+	for _, resource := range append(more, strings.Fields("configmaps secrets namespaces rolebindings clusterroles clusterrolebindings "+
+		"customresourcedefinitions validatingadmissionpolicies validatingadmissionpolicybindings")...) {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(s.stub(resource + " any").GroupVersionKind())
 		s.must(s.client.List(s.Context(), list))
@@ -53,9 +53,12 @@ func (s *scene) census() map[string]unstructured.Unstructured {
 
 // happened tells from the objects alone what the test's owners did.
 func (s *scene) happened(before, after map[string]unstructured.Unstructured) map[string]plan.Action {
+	return happened(before, after, func(owner marks.Owner) bool { return owner.Name == s.id || strings.HasPrefix(owner.Name, s.id+"-") })
+}
+
+func happened(before, after map[string]unstructured.Unstructured, counts func(marks.Owner) bool) map[string]plan.Action {
 	isOurs := func(object unstructured.Unstructured) bool {
-		owner := marks.ParseOwner(object.GetAnnotations()[marks.OwnerAnnotation])
-		return owner.Name == s.id || strings.HasPrefix(owner.Name, s.id+"-")
+		return counts(marks.ParseOwner(object.GetAnnotations()[marks.OwnerAnnotation]))
 	}
 	actions := map[string]plan.Action{}
 	for key := range sets.KeySet(before).Union(sets.KeySet(after)) {
@@ -72,7 +75,8 @@ func (s *scene) happened(before, after map[string]unstructured.Unstructured) map
 			actions[key] = plan.Adopt
 		case !isOurs(is):
 			actions[key] = plan.Release
-		case was.GetKind() != "CustomResourceDefinition" && was.GetKind() != "ValidatingAdmissionPolicy" || was.GetGeneration() != is.GetGeneration():
+		case was.GetKind() != "CustomResourceDefinition" && was.GetKind() != "ValidatingAdmissionPolicy" || was.GetGeneration() != is.GetGeneration() ||
+			!maps.Equal(was.GetAnnotations(), is.GetAnnotations()):
 			actions[key] = plan.Update
 		}
 	}

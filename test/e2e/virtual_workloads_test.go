@@ -29,7 +29,7 @@ func TestVirtualClusterWorkloadsStayInTheirTenant(t *testing.T) {
 	}
 	inside.eventually(func() error { return inside.tryApply(pod("web", "volumes: [{name: v, secret: {secretName: login}}]")) })
 	copied, secret := "pods @-b/"+own.Name("default", "web"), "secrets @-b/"+own.Name("default", "login")
-	s.await(copied, "spec.volumes[0].secret.secretName", own.Name("default", "login"))
+	s.await(copied, "spec.volumes[name=v].secret.secretName", own.Name("default", "login"))
 
 	s.run("the guard keeps copies to the syncer, and pods off the node, with no pod security", func(s *scene) {
 		s.fails(alice.tryPatch(secret, `{stringData: {k: mine}}`), "copies from a virtual cluster")

@@ -72,7 +72,7 @@ func failUpgrade(g *guest) {
 	g.apply(release("v1-34", "1.34.3", "controllerManager: {image: localhost/absent:1}"))
 	g.must(g.asBob(guestCluster("dev", "clusterVersionName: v1-33, upgradeTo: v1-34")))
 	g.awaitStatus("{.problems}", "went back: kube-controller-manager does not start from the image localhost/absent:1")
-	g.awaitStatus(versions, `^Running v1.33.4 3.5 $`)
+	g.awaitStatus(versions, `^Running v1.33.4 3.5$`)
 	g.awaitInside("Server Version: v1.33", "version")
 	g.expect(g.objects(), "^"+regexp.QuoteMeta(before)+"$")
 }
@@ -82,7 +82,7 @@ func upgradeInSteps(g *guest) {
 	before := g.objects()
 	g.apply(release("v1-34", "1.34.3", "etcd: {image: "+repository+"/etcd:3.7.0-0}"))
 	g.awaitStatus(versions, `^\w+ v1.33.4 3.6 v1-34$`)
-	g.awaitStatus(versions+"{.problems}", `^Running v1.34.3 3.7 $`)
+	g.awaitStatus(versions+"{.problems}", `^Running v1.34.3 3.7$`)
 	g.awaitInside("Server Version: v1.34", "version")
 	g.expect(g.objects(), "^"+regexp.QuoteMeta(before)+"$")
 	g.awaitInShop("^hello$", "wget -qO- http://shop")

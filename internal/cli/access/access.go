@@ -50,6 +50,10 @@ func ForPlans(ctx context.Context, hub *client.Connection, options Options) (obj
 		return nil, err
 	}
 	onHub, onMembers := needs{builtin.ValidatingPolicy: v1alpha1.Hub}, needs{}
+	// The Placement that is made here has to be planned too.
+	for _, object := range options.grant(nil) {
+		onMembers[object.GroupVersionKind().GroupKind()] = v1alpha1.Hub
+	}
 	own := []schema.GroupResource{}
 	for _, kind := range append(catalog.All(), kinds...) {
 		own = append(own, kind.Resource().GroupResource())

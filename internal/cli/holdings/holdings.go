@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -152,7 +153,7 @@ func (l *Lister) listOn(ctx context.Context, cluster string, owners []Owner, ten
 		selector += "=" + owners[0].ID(l.HubID)
 	}
 	for _, name := range sets.List(here.kinds) {
-		if err := l.listKind(ctx, connection, schema.ParseGroupKind(name), selector, here); client.ReasonFor(err) == v1alpha1.ReasonForbidden {
+		if err := l.listKind(ctx, connection, schema.ParseGroupKind(name), selector, here); apierrors.IsForbidden(err) {
 			into.Failures = append(into.Failures, fmt.Sprintf("%s: you may not list %s", cluster, name))
 		} else if err != nil {
 			return err

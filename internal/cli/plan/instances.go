@@ -68,9 +68,10 @@ func (r *run) admitInstance(ctx context.Context, of *v1alpha1.Blueprint, documen
 	document.SetNamespace(cmp.Or(document.GetNamespace(), r.Namespace))
 	resource, found := blueprints.ResourceOf(of.Spec.API), &v1alpha1.Topology{}
 	var live ctrlclient.Object
-	err := stored.Get(ctx, r.hub, stored.NameOf(resource), ctrlclient.ObjectKeyFromObject(&document), found)
+	var data json.RawMessage
+	err := r.hub.Read(ctx, resource, document.GetNamespace(), document.GetName(), &data)
 	if err == nil {
-		live = found
+		live = withManagers(data, found)
 	}
 	if err = ctrlclient.IgnoreNotFound(err); err == nil {
 		err = r.rehearse(ctx, resource, document)

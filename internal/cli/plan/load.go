@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,7 +13,6 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
-	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
@@ -25,14 +25,16 @@ func (q *request) readHub(ctx context.Context) error {
 		return nil
 	}
 	for _, kind := range catalog.All() {
-		objects, err := stored.List(ctx, q.hub, kind.Plural, kind.New())
-		if apierrors.IsForbidden(err) {
+		var list struct {
+			Items []json.RawMessage `json:"items"`
+		}
+		if err := q.hub.Read(ctx, kind.Resource(), "", "", &list); apierrors.IsForbidden(err) {
 			q.unreadable.Insert(kind.Kind)
 		} else if ctrlclient.IgnoreNotFound(err) != nil {
 			return err
 		}
-		for _, object := range objects {
-			q.live.put(object)
+		for _, data := range list.Items {
+			q.live.put(withManagers(data, kind.New()))
 		}
 	}
 	q.readByName(ctx)

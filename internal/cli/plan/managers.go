@@ -8,15 +8,35 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure/tenure/internal/cluster/stored"
 	"github.com/tenure/tenure/internal/model/builtin"
 )
 
-// appliers are the field managers that apply files: kubectl's two ways, Flux and Argo CD.
-var appliers = []string{"kubectl", "kubectl-client-side-apply", "kustomize-controller", "argocd-controller"}
+// appliers are the field managers that apply files: kubectl's two ways, Helm, Flux and Argo CD.
+var appliers = []string{"kubectl", "kubectl-client-side-apply", "helm", "helm-controller", "kustomize-controller", "argocd-controller"}
+
+// withManagers decodes one of Tenure's resources with its managedFields, which the controller has no use for.
+func withManagers(data []byte, into ctrlclient.Object) ctrlclient.Object {
+	var object metav1.PartialObjectMetadata
+	_ = json.Unmarshal(data, &object) // Decode reports what cannot be read.
+	stored.Decode(data, into)
+	into.SetManagedFields(object.ManagedFields)
+	return into
+}
+
+// lastApplied is the file of the last client-side apply, which removes what that had whoever manages it.
+func lastApplied(live metav1.Object) *unstructured.Unstructured {
+	file := &unstructured.Unstructured{}
+	_ = json.Unmarshal([]byte(live.GetAnnotations()[builtin.LastApplied]), &file.Object) // Most have none.
+	return file
+}
 
 // droppedLabels returns those that an earlier version of a file set, and that applying this one would remove.
 func droppedLabels(live, written metav1.Object) (dropped []string) {
+	dropped = sets.List(sets.KeySet(lastApplied(live).GetLabels()).Difference(sets.KeySet(written.GetLabels())))
 	for _, entry := range live.GetManagedFields() {
 		var managed map[string]any
 		if !slices.Contains(appliers, entry.Manager) || entry.FieldsV1 == nil || json.Unmarshal([]byte(entry.FieldsV1.GetRawString()), &managed) != nil {
@@ -37,9 +57,8 @@ func droppedLabels(live, written metav1.Object) (dropped []string) {
 var patchers = []string{"tenure-cli", "tenure", "kubectl-patch", "kubectl-edit"}
 
 // keepPatched gives a file the fields of its spec that only such an edit has set, since applying it leaves them.
-func keepPatched(live metav1.Object, stored, written map[string]any) {
-	var lastApplied map[string]any
-	_ = json.Unmarshal([]byte(live.GetAnnotations()[builtin.LastApplied]), &lastApplied) // Most have none.
+func keepPatched(live metav1.Object, old, written map[string]any) {
+	earlier := lastApplied(live).Object
 	var keep func(managed map[string]any, path []string)
 	keep = func(managed map[string]any, path []string) {
 		isLeaf := true
@@ -50,9 +69,9 @@ func keepPatched(live metav1.Object, stored, written map[string]any) {
 				keep(rest, append(slices.Clip(path), name))
 			}
 		}
-		value, isStored, _ := unstructured.NestedFieldNoCopy(stored, path...)
+		value, isStored, _ := unstructured.NestedFieldNoCopy(old, path...)
 		_, isWritten, _ := unstructured.NestedFieldNoCopy(written, path...)
-		_, wasWritten, _ := unstructured.NestedFieldNoCopy(lastApplied, path...)
+		_, wasWritten, _ := unstructured.NestedFieldNoCopy(earlier, path...)
 		if isLeaf && isStored && !isWritten && !wasWritten && len(path) > 1 {
 			_ = unstructured.SetNestedField(written, value, path...) // A parent of another type is refused next.
 		}

@@ -75,6 +75,12 @@ func (r *run) leaveOutWhatCannotBeTold() {
 		if _, follows := r.followers[name]; r.unreadable.Has(name.Kind) && !follows {
 			r.cannotTell("what %s has of kinds or on clusters that the files no longer name, since you may not list its kind", name)
 		}
+		if r.lacksSecrets && strings.Contains(r.textOf(subject), `"charts":[`) {
+			r.note("The records of the charts of %s are Secrets, so they are rendered as if for the first time. Hooks and generated values may differ.", name)
+		}
+		if r.WithoutSecrets && uses(subject, "", builtin.Secret) {
+			r.cannotTell("what %s would do to Secrets", name)
+		}
 		if asked := *selection; asked != nil && r.unreadable.Has("MemberCluster") {
 			r.cannotTell("what %s would do on members, since you may not list them", name)
 			*selection = &v1alpha1.Selection{Names: slices.DeleteFunc(slices.Clone(asked.Names), func(n v1alpha1.DNSLabel) bool { return n != v1alpha1.Hub })}
@@ -104,8 +110,6 @@ func (r *run) whyUntold(name marks.Owner, subject owner.Object) string {
 		return "you may not list Tenants"
 	case isHidden && (strings.Contains(text, "tenant.labels") || strings.Contains(text, "tenant.annotations")):
 		return "it reads its Tenant, which you may not"
-	case r.lacksSecrets && strings.Contains(text, `"charts":[`):
-		return "its charts are recorded in Tenure's Secrets"
 	case r.WithoutSecrets && readsSecrets(subject, text):
 		return "it reads Secrets"
 	}
@@ -115,16 +119,21 @@ func (r *run) whyUntold(name marks.Owner, subject owner.Object) string {
 func readsSecrets(subject owner.Object, text string) bool {
 	if peer, isPeer := subject.(peers.Peer); isPeer {
 		if _, isBundle := subject.(*v1alpha1.Bundle); !isBundle {
-			return slices.ContainsFunc(peer.Placed().Copy, func(source v1alpha1.Source) bool { return source.Kind == builtin.Secret.Kind })
+			_, charts, _ := strings.Cut(text, `"charts":[`)
+			return names(charts, builtin.Secret.Kind) || names(charts, "secretRef") ||
+				slices.ContainsFunc(peer.Placed().Copy, func(source v1alpha1.Source) bool { return source.Kind == builtin.Secret.Kind })
 		}
 	}
 	_, isTenant := subject.(*v1alpha1.Tenant)
-	return !isTenant && names(text, builtin.Secret.Kind)
+	return !isTenant && (names(text, builtin.Secret.Kind) || names(text, "secretRef"))
 }
 
-// isGuesswork is true for a change to a Secret that may only seem to be one.
+// isGuesswork is true for a change to a Secret, or a hook, that may only seem to be one.
 func (r *run) isGuesswork(name marks.Owner, change model.Change) bool {
 	switch {
+	case change.Verb == model.Run && r.WithoutSecrets:
+		r.cannotTell("which hooks of %s would run", name)
+		return true
 	case change.Kind != builtin.Secret.Kind || change.APIVersion != "v1" || change.Reason == v1alpha1.ReasonInvalid:
 		return false
 	case r.WithoutSecrets:

@@ -1,0 +1,34 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"github.com/tenure/tenure/api/v1alpha1"
+)
+
+func TestMarkdownOfAnySizeFitsAPullRequestWithDeletionsFirst(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Repeat(rapid.StringOfN(rapid.RuneFrom([]rune("`a\n<é\x1b")), 1, 8, -1).Draw(t, "text"), 40)
+		result := &Result{Summary: map[Action]int{Delete: 1}}
+		for i := range rapid.IntRange(0, 300).Draw(t, "owners") {
+			change := Change{Owner: fmt.Sprint("Placement/", i), Action: Update, Kind: "ConfigMap", Name: text, Diffs: []v1alpha1.Diff{{Path: text, Want: &text}}}
+			result.Changes, result.Settings = append(result.Changes, change), append(result.Settings, change)
+			result.Notes, result.Warnings, result.Unknown = append(result.Notes, text), append(result.Warnings, text), append(result.Unknown, text)
+		}
+		result.Changes = append(result.Changes, Change{Owner: "Tenant/last", Action: Delete, Kind: "Secret", Name: "s"})
+		var out strings.Builder
+		err := result.WriteMarkdown(&out)
+		lines := strings.Split(out.String(), "\n")
+		fence := strings.TrimSuffix(lines[2], "diff")
+		inside, _, _ := strings.Cut(strings.Join(lines[3:], "\n"), fence)
+		if err != nil || utf8.RuneCountInString(out.String()) > 65_536 || !strings.HasPrefix(lines[3], "- delete 1 Secret") ||
+			len(result.Notes) > 0 && !strings.Contains(inside, "Notes:") {
+			t.Fatalf("%v, %d bytes, starting %q", err, out.Len(), lines[:4])
+		}
+	})
+}

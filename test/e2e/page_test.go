@@ -59,6 +59,7 @@ const scrollsSideways = `[...document.querySelectorAll("html, section, aside")].
 func TestPage(t *testing.T) {
 	needsBrowser(t)
 	hub := private(t)
+	hub.namespaces("a")
 	tenure := hub.startTenure()
 	eu, us := hub.newMember("eu-1"), hub.newMember("us-1")
 	hub.join(eu, "env=prod", "ring=canary")

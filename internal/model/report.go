@@ -75,10 +75,10 @@ type Tally struct {
 	Undone Undone `json:"undone,omitzero"`
 }
 
-// Undone is someone else's change to an object, and the version of the object that had it.
+// Undone is someone else's change to an object. Sort is the same whenever the same manager changes the same fields.
 type Undone struct {
-	What            string `json:"what"`
-	ResourceVersion string `json:"resourceVersion,omitempty"`
+	What string `json:"what"`
+	Sort string `json:"sort,omitempty"`
 }
 
 // Pending stands in for a Report that is yet to come.

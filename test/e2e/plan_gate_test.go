@@ -69,6 +69,29 @@ func TestPlanOfACRDAndItsKindTogether(t *testing.T) {
 	}
 }
 
+func TestPlanOfWhatTakesOthersWithIt(t *testing.T) {
+	s := shared(t, "a", "b")
+	s.apply(widgets)
+	s.apply(ofKind("Blueprint", `name: "@"`, "namespaceSelector: {}", "resources: [{id: c, template: "+configMap("c", "k: v")+"}]"))
+	s.apply(ofKind("Topology", `name: "@", namespace: "@-b"`, `blueprint: "@"`))
+	s.ready("topologies.tenure.dev @-b/@")
+	result, exit := s.plan("", "--removed "+s.file(widgets)+" --removed "+s.file(`{apiVersion: v1, kind: Namespace, metadata: {name: "@-b"}}`))
+	if exit != 1 || result.Summary[plan.Delete] != 3 || len(result.Settings) != 1 || result.Settings[0].Kind != "Topology" {
+		s.Errorf("it exits with %d: %+v", exit, result)
+	}
+}
+
+func TestPlanKeepsALabelThatNoFileSet(t *testing.T) {
+	s := shared(t, "a", "b")
+	source := in("b", configMap("original", "k: v"))
+	s.kubectl(source, "apply -f -")
+	s.kubectl("", "label configmap original -n @-b shared=yes")
+	s.place(`copy: [{apiVersion: v1, kind: ConfigMap, namespace: "@-b", selector: {matchLabels: {shared: "yes"}}}]`)
+	if result, exit := s.plan(source, ""); exit != 0 {
+		s.Errorf("it exits with %d: %+v", exit, result)
+	}
+}
+
 func TestPlanRefusesAnOwnerThatEtcdWould(t *testing.T) {
 	s := shared(t, "a")
 	half := "k: " + strings.Repeat("x", 800<<10)
@@ -152,6 +175,10 @@ func TestPlanOfAFleetWithReadOnlyCredentials(t *testing.T) {
 	hub.contains(hub.runWorkflow(kubeconfigOf(hub), kubeconfigOf(member), relabelled), "### Plan: 2 to delete")
 	hub.contains(hub.planText(relabelled, "-o markdown"), "### Plan: 3 to delete", "\n- delete 1 ConfigMap named c in @-a on m (Placement/@)", "env: prod → test")
 	hub.contains(hub.planText(placement("@", targets, objects(configMap("c", "k: v"))), "-o markdown"), "````diff\n")
+	hub.apply(ofKind("TenantClass", `name: "@"`, "clusters: {selector: {matchLabels: {env: test}}}"))
+	hub.apply(tenant("@", `className: "@"`, `namespaces: ["@-x"]`))
+	hub.ready(theTenant)
+	hub.contains(hub.planText(relabelled, "-o summary"), "create 1 Namespace named @-x on m (Tenant/@)")
 	if result, _ := hub.plan("", "--removed "+hub.file(relabelled)); result.Summary[plan.Release] != 1 || len(result.Changes) != 1 {
 		hub.Errorf("a member that leaves: %+v", result)
 	}

@@ -96,8 +96,11 @@ func note(subject owner.Object, onHub, onMembers needs) {
 			onHub[schema.FromAPIVersionAndKind(source.APIVersion, source.Kind).GroupKind()] = v1alpha1.Hub
 		}
 	}
-	// Its content is in chunks.
-	if _, isBundle := subject.(*v1alpha1.Bundle); isBundle {
+	// Chunks and files of values are ConfigMaps.
+	_, isBundle := subject.(*v1alpha1.Bundle)
+	if isBundle || slices.ContainsFunc(subject.OwnerStatus().Inventory, func(held v1alpha1.ClusterInventory) bool {
+		return slices.Contains(held.Kinds, placement.ReleaseKind.GroupKind().String())
+	}) {
 		onHub[schema.GroupKind{Kind: "ConfigMap"}] = v1alpha1.Hub
 	}
 }

@@ -176,7 +176,7 @@ func (l *Lister) listOn(ctx context.Context, cluster string, owners []Owner, ten
 	return nil
 }
 
-// statusless kinds are healthy by existing, so only their metadata is read. No Secret's value is ever fetched.
+// statusless kinds are healthy by existing, so only their metadata is read.
 var statusless = sets.New("Secret", "ConfigMap", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "ValidatingAdmissionPolicy")
 
 func (l *Lister) listKind(ctx context.Context, connection *client.Connection, name schema.GroupKind, selector string, into *ledger) error {

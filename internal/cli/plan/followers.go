@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -17,6 +18,7 @@ import (
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/controller/peers"
+	"github.com/tenure/tenure/internal/controller/tenants"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/operator/catalog"
@@ -31,22 +33,15 @@ func (r *run) chooseFollowers(ctx context.Context) error {
 		if direct.Has(name) {
 			return
 		}
-		if clusters, isTouched := r.touches(candidate); isTouched {
+		if clusters, isTouched := r.touches(r.withClass(ctx, candidate)); isTouched {
 			r.choose(kind, candidate)
 			r.followers[name] = clusters
 		}
 	}
 	s := r.shifts
 	if len(s.members)+len(s.tenants)+len(s.namespaces)+len(s.definitions)+len(r.assumed) > 0 || s.offers {
-		for _, kind := range catalog.Owners() {
-			for _, candidate := range r.state.objects[reflect.TypeOf(kind.New())] {
-				consider(kind.Kind, candidate.(owner.Object))
-			}
-		}
-		for _, offer := range all[*v1alpha1.Blueprint](r.state) {
-			if err := r.eachInstance(ctx, offer, consider); err != nil {
-				return err
-			}
+		if err := r.eachOwner(ctx, consider); err != nil {
+			return err
 		}
 		r.doubtUnseenFollowers()
 	}
@@ -57,6 +52,28 @@ func (r *run) chooseFollowers(ctx context.Context) error {
 	}
 	r.chooseKinds()
 	return nil
+}
+
+func (r *run) eachOwner(ctx context.Context, visit func(kind string, found owner.Object)) error {
+	for _, kind := range catalog.Owners() {
+		for _, found := range slices.Collect(maps.Values(r.state.objects[reflect.TypeOf(kind.New())])) {
+			visit(kind.Kind, found.(owner.Object))
+		}
+	}
+	for _, offer := range all[*v1alpha1.Blueprint](r.state) {
+		if err := r.eachInstance(ctx, offer, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withClass gives a Tenant what its class says, such as its clusters.
+func (r *run) withClass(ctx context.Context, subject owner.Object) owner.Object {
+	if tenant, isTenant := subject.(*v1alpha1.Tenant); isTenant {
+		subject, _, _ = tenants.Resolve(ctx, r.state, tenant) // With an error, it has what was last in effect.
+	}
+	return subject
 }
 
 // touches returns the clusters on which the shifts may change what an owner does. Nil is all of them.
@@ -81,12 +98,12 @@ func (r *run) touches(candidate owner.Object) (clusters sets.Set[string], isTouc
 		}
 	}
 	for at, namespace := range r.shifts.namespaces {
-		tenants := []string{namespace.before.Labels[v1alpha1.TenantLabel], namespace.after.Labels[v1alpha1.TenantLabel]}
+		homes := []string{namespace.before.Labels[v1alpha1.TenantLabel], namespace.after.Labels[v1alpha1.TenantLabel]}
 		_, isTenant := candidate.(*v1alpha1.Tenant)
-		switch hasTenant := cmp.Or(tenants...) != ""; {
+		switch hasTenant := cmp.Or(homes...) != ""; {
 		case at == place{v1alpha1.Hub, candidate.GetNamespace()}:
 			return nil, true
-		case namespace.matches(aims.Namespaces), hasTenant && aims.Tenants != nil, isTenant && slices.Contains(tenants, candidate.GetName()), names(text, at.namespace):
+		case namespace.matches(aims.Namespaces), hasTenant && aims.Tenants != nil, isTenant && slices.Contains(homes, candidate.GetName()), names(text, at.namespace):
 			clusters.Insert(at.cluster)
 		}
 	}

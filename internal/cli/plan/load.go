@@ -124,6 +124,8 @@ func (r *run) assume(ctx context.Context, document manifests.Document, content *
 		return r.shiftNamespace(ctx, key.Name, content)
 	case key.GroupKind == builtin.CRD && content != nil:
 		return r.shiftDefinition(ctx, document)
+	case key.GroupKind == builtin.CRD:
+		return r.removeDefinition(ctx, document)
 	case key.Namespace == "":
 		key.Namespace = r.Namespace
 		r.assumed[key] = content

@@ -4,19 +4,14 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/sets"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/internal/cluster/stored"
-	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/source/manifests"
 )
-
-// appliers are the field managers that apply files: kubectl's two ways, Helm, Flux and Argo CD.
-var appliers = []string{"kubectl", "kubectl-client-side-apply", "helm", "helm-controller", "kustomize-controller", "argocd-controller"}
 
 // withManagers decodes one of Tenure's resources with its managedFields, which the controller has no use for.
 func withManagers(data []byte, into ctrlclient.Object) ctrlclient.Object {
@@ -27,38 +22,12 @@ func withManagers(data []byte, into ctrlclient.Object) ctrlclient.Object {
 	return into
 }
 
-// lastApplied is the file of the last client-side apply, which removes what that had whoever manages it.
-func lastApplied(live metav1.Object) *unstructured.Unstructured {
-	file := &unstructured.Unstructured{}
-	_ = json.Unmarshal([]byte(live.GetAnnotations()[builtin.LastApplied]), &file.Object) // Most have none.
-	return file
-}
-
-// droppedLabels returns those that an earlier version of a file set, and that applying this one would remove.
-func droppedLabels(live, written metav1.Object) (dropped []string) {
-	dropped = sets.List(sets.KeySet(lastApplied(live).GetLabels()).Difference(sets.KeySet(written.GetLabels())))
-	for _, entry := range live.GetManagedFields() {
-		var managed map[string]any
-		if !slices.Contains(appliers, entry.Manager) || entry.FieldsV1 == nil || json.Unmarshal([]byte(entry.FieldsV1.GetRawString()), &managed) != nil {
-			continue
-		}
-		set, _, _ := unstructured.NestedMap(managed, "f:metadata", "f:labels")
-		for name := range set {
-			key, isLabel := strings.CutPrefix(name, "f:")
-			if _, stays := written.GetLabels()[key]; isLabel && !stays && key != corev1.LabelMetadataName {
-				dropped = append(dropped, key)
-			}
-		}
-	}
-	return dropped
-}
-
 // patchers are the field managers of one-off edits, such as tenure drain or a patch of suspend.
 var patchers = []string{"tenure-cli", "tenure", "kubectl-patch", "kubectl-edit"}
 
 // keepPatched gives a file the fields of its spec that only such an edit has set, since applying it leaves them.
 func keepPatched(live metav1.Object, old, written map[string]any) {
-	earlier := lastApplied(live).Object
+	earlier := manifests.LastApplied(live).Object
 	var keep func(managed map[string]any, path []string)
 	keep = func(managed map[string]any, path []string) {
 		isLeaf := true

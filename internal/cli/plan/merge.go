@@ -7,7 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,13 +37,9 @@ func merge(ctx context.Context, kind catalog.Kind, document manifests.Document, 
 		document.Object["status"] = old["status"]
 		document.SetUID(live.GetUID())
 		document.SetCreationTimestamp(live.GetCreationTimestamp())
-		kept := labels.Merge(live.GetLabels(), document.GetLabels())
-		for _, key := range droppedLabels(live, &document) {
-			delete(kept, key)
-		}
-		document.SetLabels(kept)
+		document.SetLabels(manifests.LabelsAfter(live, &document))
 		if stored.Unreadable(live) == "" {
-			document.SetAnnotations(labels.Merge(live.GetAnnotations(), document.GetAnnotations()))
+			document.SetAnnotations(manifests.AnnotationsAfter(live, &document))
 		}
 	}
 	// Any generation but 0 has a planner read the spec.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
@@ -15,6 +16,7 @@ import (
 	"github.com/tenure/tenure/internal/controller/membersource"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/model"
+	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/marks"
 	"github.com/tenure/tenure/internal/model/words"
 	"github.com/tenure/tenure/internal/operator/catalog"
@@ -81,6 +83,32 @@ func (r *run) removeOther(ctx context.Context, document manifests.Document) erro
 			r.removeOwner(kind, instance)
 		}
 	})
+}
+
+// removeWithContents lists an object that takes others with it, which are not listed one by one.
+func (r *run) removeWithContents(apiVersion, kind, name, contents string) {
+	r.result.Changes = append(r.result.Changes, Change{
+		Owner: kind + "/" + name, Action: Delete, Cluster: v1alpha1.Hub, APIVersion: apiVersion, Kind: kind, Name: name,
+		Message: "That deletes " + contents + ", whoever owns them.",
+	})
+}
+
+func (r *run) removeNamespace(ctx context.Context, name string) error {
+	r.removeWithContents("v1", builtin.Namespace.Kind, name, "all the objects in it")
+	return r.eachOwner(ctx, func(kind string, inside owner.Object) {
+		if inside.GetNamespace() == name {
+			r.removeOwner(kind, inside)
+		}
+	})
+}
+
+func (r *run) removeDefinition(ctx context.Context, document manifests.Document) error {
+	err := r.hub.Read(ctx, builtin.CRDResource, "", document.GetName(), &metav1.PartialObjectMetadata{})
+	if err == nil || apierrors.IsForbidden(err) {
+		r.removeWithContents(document.GetAPIVersion(), document.GetKind(), document.GetName(), "all the objects of its kind")
+		return nil
+	}
+	return ctrlclient.IgnoreNotFound(err)
 }
 
 func (r *run) removeOwner(kind string, live ctrlclient.Object) {

@@ -117,15 +117,19 @@ func (r *run) whyUntold(name marks.Owner, subject owner.Object) string {
 }
 
 func readsSecrets(subject owner.Object, text string) bool {
-	if peer, isPeer := subject.(peers.Peer); isPeer {
-		if _, isBundle := subject.(*v1alpha1.Bundle); !isBundle {
-			_, charts, _ := strings.Cut(text, `"charts":[`)
-			return names(charts, builtin.Secret.Kind) || names(charts, "secretRef") ||
-				slices.ContainsFunc(peer.Placed().Copy, func(source v1alpha1.Source) bool { return source.Kind == builtin.Secret.Kind })
+	switch typed := subject.(type) {
+	case *v1alpha1.Tenant:
+		return false
+	case *v1alpha1.Bundle:
+		source := typed.Spec.Source
+		return source.Chunks != nil && source.Chunks.Secret || source.OCI != nil && source.OCI.PullSecret != ""
+	case peers.Peer:
+		_, text, _ = strings.Cut(text, `"charts":[`)
+		if slices.ContainsFunc(typed.Placed().Copy, func(source v1alpha1.Source) bool { return source.Kind == builtin.Secret.Kind }) {
+			return true
 		}
 	}
-	_, isTenant := subject.(*v1alpha1.Tenant)
-	return !isTenant && (names(text, builtin.Secret.Kind) || names(text, "secretRef"))
+	return names(text, builtin.Secret.Kind) || names(text, "secretRef") || strings.Contains(text, `"secret":true`)
 }
 
 // isGuesswork is true for a change to a Secret, or a hook, that may only seem to be one.

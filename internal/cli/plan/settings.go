@@ -19,8 +19,12 @@ import (
 	"github.com/tenure/tenure/internal/model/marks"
 )
 
-// contentFields hold manifests or values, which may be secret. Their effect shows on the objects.
-var contentFields = sets.New("objects", "patch", "values", "template", "components", "variables", "default")
+// isContent is true for a field that holds manifests or values, which may be secret. Their effect shows on the objects.
+func isContent(name string, value any) bool {
+	_, isList := value.([]any)
+	// A list of values is a selector's.
+	return slices.Contains([]string{"objects", "patch", "template", "variables", "default"}, name) || name == "values" && !isList
+}
 
 // contentPrefix starts the value of such a field, and is followed by its hash.
 const contentPrefix = "\x00"
@@ -48,9 +52,19 @@ func (r *run) describeSettings(kind string, before, after ctrlclient.Object) {
 // settingsOf has the text of each field, by its path.
 func settingsOf(object ctrlclient.Object) map[string]string {
 	settings := map[string]string{}
-	var spec any
+	var spec map[string]any
 	_ = json.Unmarshal([]byte(specOf(object)), &spec) // It has just been marshalled.
-	flatten(fieldpath.Fields("spec"), spec, settings)
+	for name, value := range spec {
+		schema, _ := value.(map[string]any)
+		// A Blueprint's variables are a schema, whose limits are settings.
+		if _, isBlueprint := object.(*v1alpha1.Blueprint); !isBlueprint || name != "variables" {
+			flatten(fieldpath.Fields("spec", name), value, settings)
+			continue
+		}
+		for keyword, value := range schema {
+			flatten(fieldpath.Fields("spec", name, keyword), value, settings)
+		}
+	}
 	for key, value := range object.GetLabels() {
 		settings[fieldpath.Fields("metadata", "labels", key).String()] = value
 	}
@@ -67,7 +81,7 @@ func flatten(path fieldpath.Path, value any, into map[string]string) {
 	fields, _ := value.(map[string]any)
 	items, _ := value.([]any)
 	switch text, isText := value.(string); {
-	case contentFields.Has(path[len(path)-1].Field):
+	case isContent(path[len(path)-1].Field, value):
 		into[path.String()] = contentPrefix + marks.Hash(encoded)
 	case isText:
 		into[path.String()] = text

@@ -128,15 +128,14 @@ func (r *run) shiftNamespace(ctx context.Context, name string, written *unstruct
 	}
 	moved := shift{before: targetOf(live)}
 	if written != nil {
-		moved.after = model.Target{
-			Name: name, Labels: labels.Merge(labels.Merge(live.Labels, written.GetLabels()), labels.Set{corev1.LabelMetadataName: name}),
-			Annotations: labels.Merge(moved.before.Annotations, written.GetAnnotations()),
-		}
-		for _, key := range droppedLabels(live, written) {
-			delete(moved.after.Labels, key)
-		}
+		moved.after = targetOf(&metav1.ObjectMeta{
+			Name: name, Labels: labels.Merge(manifests.LabelsAfter(live, written), labels.Set{corev1.LabelMetadataName: name}),
+			Annotations: manifests.AnnotationsAfter(live, written),
+		})
 	} else if live.Name != "" {
-		r.warn("Deleting the namespace %s deletes everything in it, whoever owns that.", name)
+		if err := r.removeNamespace(ctx, name); err != nil {
+			return err
+		}
 	}
 	if !moved.before.Equal(moved.after) {
 		r.shifts.namespaces[place{v1alpha1.Hub, name}] = moved

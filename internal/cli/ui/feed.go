@@ -29,6 +29,8 @@ import (
 type Feed struct {
 	hub   *client.Connection
 	scope overview.Scope
+	// kinds are all that were ever served. One that has gone is followed too, which clears it.
+	kinds map[string]catalog.Kind
 
 	mu sync.Mutex
 	// entries are keyed as marks name an owner. Each has the edition in which it last changed.
@@ -56,6 +58,8 @@ const retryPause, rediscoverEvery = time.Second, 15 * time.Second
 // Follow runs a feed until ctx ends.
 func Follow(ctx context.Context, hub *client.Connection, scope overview.Scope) *Feed {
 	f := &Feed{hub: hub, scope: scope, entries: map[string]*entry{}, states: map[string]error{"kinds": errLoading}, pulses: map[string]pulse{}}
+	members, _ := catalog.Find("membercluster")
+	f.kinds = map[string]catalog.Kind{members.Kind: members}
 	// A watch on a hub that has hung may never say so. All start again whenever the hub has failed to answer.
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		ctx, stop := context.WithCancel(ctx)
@@ -75,10 +79,12 @@ func (f *Feed) setState(kind string, state error) {
 }
 
 func (f *Feed) followKinds(ctx context.Context, following *sync.WaitGroup) {
-	members, _ := catalog.Find("membercluster")
 	for followed := sets.New[string](); ctx.Err() == nil; {
 		kinds, err := catalog.OwnersOn(ctx, f.hub)
-		for _, kind := range append(kinds, members) {
+		for _, kind := range kinds {
+			f.kinds[kind.OwnerKind()] = kind
+		}
+		for _, kind := range f.kinds {
 			if (kind.Namespaced || !f.scope.Only) && !followed.Has(kind.OwnerKind()) {
 				followed.Insert(kind.OwnerKind())
 				f.setState(kind.Plural, errLoading)

@@ -36,8 +36,8 @@ func (r *Reconciler[T]) announceActivity(owner T, activity map[string]map[model.
 				r.event(owner, corev1.EventTypeNormal, string(verb), cluster, note)
 				continue
 			}
-			// Naming the version keeps the recorder from folding this into the Event of an earlier repair.
-			first := &corev1.ObjectReference{Kind: tally.First.Kind, Namespace: tally.First.Namespace, Name: tally.First.Name, ResourceVersion: tally.Undone.ResourceVersion}
+			// The recorder folds Events that relate to the same thing, and so only repeats of one change.
+			first := &corev1.ObjectReference{Kind: tally.First.Kind, Namespace: tally.First.Namespace, Name: tally.First.Name, FieldPath: tally.Undone.Sort}
 			r.eventAbout(owner, first, corev1.EventTypeNormal, string(verb), cluster, note+": "+tally.Undone.What)
 		}
 	}

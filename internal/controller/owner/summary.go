@@ -104,7 +104,9 @@ func firstClusters(clusters []v1alpha1.ClusterSummary) []v1alpha1.ClusterSummary
 	if len(clusters) <= v1alpha1.MaxListedClusters {
 		return clusters
 	}
-	urgency := func(c v1alpha1.ClusterSummary) int { return int(2*min(c.Problems, 1) + min(c.Desired-c.Healthy, 1)) }
+	urgency := func(c v1alpha1.ClusterSummary) int {
+		return int(4*min(c.Problems, 1)+2*min(c.Desired-c.Healthy, 1)) + min(len(c.Revision), 1)
+	}
 	slices.SortStableFunc(clusters, func(a, b v1alpha1.ClusterSummary) int { return urgency(b) - urgency(a) })
 	clusters = clusters[:v1alpha1.MaxListedClusters]
 	slices.SortFunc(clusters, func(a, b v1alpha1.ClusterSummary) int { return strings.Compare(a.Name, b.Name) })

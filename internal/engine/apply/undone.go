@@ -45,7 +45,7 @@ func (j *job) undone(differences compare.Differences) model.Undone {
 	if culprit.Time != nil {
 		who = fmt.Sprintf(" had been changed by %s at %s", culprit.Manager, culprit.Time.UTC().Format(time.RFC3339))
 	}
-	return model.Undone{What: words.Cut(what, model.MaxNameLength) + who, ResourceVersion: j.live.GetResourceVersion()}
+	return model.Undone{What: words.Cut(what, model.MaxNameLength) + who, Sort: model.Digest(nil, what+" "+culprit.Manager)}
 }
 
 // manages takes any item of a list for the one that the path names.

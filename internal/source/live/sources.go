@@ -23,6 +23,7 @@ import (
 	"github.com/tenure/tenure/internal/model/marks"
 	"github.com/tenure/tenure/internal/render"
 	"github.com/tenure/tenure/internal/render/placement"
+	"github.com/tenure/tenure/internal/source/manifests"
 )
 
 const (
@@ -136,7 +137,14 @@ func withAssumed(ctx context.Context, hub *client.Connection, objects dynamic.Re
 			continue
 		}
 		selected = slices.DeleteFunc(selected, func(live unstructured.Unstructured) bool { return live.GetName() == key.Name })
-		if assumed != nil && selector.Matches(labels.Set(assumed.GetLabels())) {
+		if assumed == nil {
+			continue
+		}
+		assumed = assumed.DeepCopy()
+		if live, err := objects.Get(ctx, key.Name, metav1.GetOptions{}); err == nil {
+			assumed.SetLabels(manifests.LabelsAfter(live, assumed))
+		}
+		if selector.Matches(labels.Set(assumed.GetLabels())) {
 			selected = append(selected, *asStored(ctx, objects, assumed))
 		}
 	}

@@ -68,7 +68,9 @@ export function clustersOf(entries) {
     else named(entry.name).member = entry;
   }
   for (const cluster of all.values()) {
-    cluster.state = cluster.member?.state === "Degraded" ? "Stalled" : cluster.held.sort(worstFirst)[0]?.state ?? cluster.member?.state ?? "Ready";
+    const own = cluster.member?.state ?? "Ready";
+    const worst = cluster.held.sort(worstFirst)[0]?.state ?? own;
+    cluster.state = own === "Degraded" ? "Stalled" : own === "Ready" ? worst : own;
   }
   return [...all.values()].sort((a, b) => worstFirst(a, b) || a.name.localeCompare(b.name, undefined, {numeric: true}));
 }

@@ -41,7 +41,7 @@ type VirtualClusterSpec struct {
 	// clusterVersionName names the ClusterVersion that the cluster starts with. It is immutable.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterVersionName is immutable"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterVersionName is immutable; to upgrade, set upgradeTo"
 	ClusterVersionName string `json:"clusterVersionName"`
 	// clusterDomain ends the names of the cluster's Services. It is immutable.
 	// +optional

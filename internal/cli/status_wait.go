@@ -23,7 +23,7 @@ func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, t
 	defer cancel()
 	show, finish := newProgress(cmd.ErrOrStderr())
 	defer finish()
-	for failure := ""; ; {
+	for failure, start := "", time.Now(); ; {
 		var total v1alpha1.Summary
 		var behind *overview.Owner
 		for i, o := range all.Owners {
@@ -46,6 +46,9 @@ func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, t
 		show(total, behind.Reference()+": "+behind.Reason)
 		select {
 		case <-ctx.Done():
+			if cmd.Context().Err() != nil {
+				timeout = time.Since(start).Round(time.Second)
+			}
 			return all, fmt.Sprintf("%s is not %s after %s: %s", behind.Reference(), goal, timeout, cmp.Or(failure, behind.Message))
 		case <-time.After(250*time.Millisecond + time.Duration(len(all.Owners))*time.Millisecond):
 		}

@@ -39,6 +39,9 @@ func (p *Preview) Changes(name marks.Owner) (changes []model.Change, unchanged i
 // ComparedLocally returns the kinds of which the caller may send no dry run.
 func (p *Preview) ComparedLocally() []string { return p.recorder.ComparedLocally() }
 
+// Unimpersonated returns the accounts in whose place the caller's own rights were used.
+func (p *Preview) Unimpersonated() []string { return p.recorder.Unimpersonated() }
+
 // AssumeNamespace goes on as if a namespace had been applied, and had lost some labels.
 func (p *Preview) AssumeNamespace(namespace metav1.Object, dropped []string) {
 	apply.AssumeNamespace(p.schedule, namespace, dropped)

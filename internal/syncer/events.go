@@ -49,10 +49,18 @@ func (s *syncer) eventRelay() toolscache.ResourceEventHandler {
 	}
 }
 
-// readable gives a copy its original's name in a message.
+// readable gives a copy, and what it mounts, their originals' names in a message.
 func (s *syncer) readable(message string, copied metav1.Object) string {
 	name := virtual.Original(copied)
-	return strings.NewReplacer(s.Namespace+"/"+copied.GetName(), name.String(), copied.GetName(), name.Name).Replace(message)
+	pairs := []string{s.Namespace + "/" + copied.GetName(), name.String(), copied.GetName(), name.Name}
+	if _, isPod := copied.(*corev1.Pod); isPod {
+		if pod, _ := pair[corev1.Pod](s, key{podKind, name}); pod != nil {
+			for _, use := range workload.Uses(&pod.Spec) {
+				pairs = append(pairs, s.Name(name.Namespace, use.Name), use.Name)
+			}
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(message)
 }
 
 // isRefusal is false for what only needs another try.

@@ -2,6 +2,9 @@ package syncer
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httputil"
@@ -9,6 +12,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 )
@@ -47,10 +52,31 @@ func (s *syncer) kubeletStandIn() (http.Handler, error) {
 		(&httputil.ReverseProxy{Transport: transport, FlushInterval: -1, Rewrite: func(request *httputil.ProxyRequest) {
 			maps.DeleteFunc(request.Out.Header, func(name string, _ []string) bool { return !slices.Contains(streamHeaders, name) })
 			request.Out.URL, request.Out.Host = target, ""
-		}}).ServeHTTP(w, r)
+		}, ModifyResponse: func(response *http.Response) error { return s.refusalIn(response, copied) }, ErrorHandler: relayFailure}).ServeHTTP(w, r)
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/{verb}/{namespace}/{pod}", forward)
 	mux.HandleFunc("/{verb}/{namespace}/{pod}/{container}", forward)
 	return mux, nil
+}
+
+// refusalIn returns the hub's error as a kubelet would word it.
+func (s *syncer) refusalIn(response *http.Response, copied *corev1.Pod) error {
+	if response.StatusCode < http.StatusBadRequest {
+		return nil
+	}
+	var status metav1.Status
+	if err := json.NewDecoder(response.Body).Decode(&status); err != nil {
+		return fmt.Errorf("the hub answers %s", response.Status)
+	}
+	status.Code, status.Message = int32(response.StatusCode), s.readable(status.Message, copied)
+	return &apierrors.StatusError{ErrStatus: status}
+}
+
+func relayFailure(w http.ResponseWriter, _ *http.Request, err error) {
+	code := http.StatusBadGateway
+	if refusal, isRefused := errors.AsType[*apierrors.StatusError](err); isRefused {
+		code = int(refusal.ErrStatus.Code)
+	}
+	http.Error(w, err.Error(), code)
 }

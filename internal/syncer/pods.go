@@ -173,10 +173,15 @@ func (s *syncer) endPod(ctx context.Context, item key, pod *corev1.Pod) error {
 		}
 		status := *pod.Status.DeepCopy()
 		status.Phase, status.Reason, status.Message = corev1.PodFailed, "GoneFromHub", "Its copy on the hub is gone."
+		for i := range status.ContainerStatuses {
+			status.ContainerStatuses[i].Ready = false
+		}
 		workload.SetCondition(&status, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()})
 		return s.setPodStatus(ctx, pod, status)
 	}
-	if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 {
+	// A DaemonSet replaces its failed pod only on a node that it sees, and the stand-in goes with the node's last copy.
+	if controller := metav1.GetControllerOf(pod); ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 &&
+		(controller == nil || controller.Kind != "DaemonSet" || pod.DeletionTimestamp != nil) {
 		return nil
 	}
 	return s.deleteOriginal(ctx, pod, new(int64(0)))

@@ -92,6 +92,18 @@ func TestPlanKeepsALabelThatNoFileSet(t *testing.T) {
 	}
 }
 
+func TestPlanOfANewTenantHasItsLimitsAndRoles(t *testing.T) {
+	s := shared(t)
+	s.contains(s.planText(tenant("@", `namespaces: ["@-x"]`, olivia, "quota: {pods: 5}"), ""), `+ spec.quota.pods: "5"`, "create RoleBinding @-x/tenure:owner:")
+}
+
+func TestPlanDoubtsAMistypedGroup(t *testing.T) {
+	s := shared(t, "a")
+	mistyped := strings.Replace(placement("@-other"), "tenure.dev/", "tenure.io/", 1)
+	result, _ := s.plan("---\n"+placement("@")+"\n---\n"+mistyped, "")
+	s.contains(fmt.Sprint(result.Unknown), "Tenure's Placement is in tenure.dev/v1alpha1")
+}
+
 func TestPlanRefusesAnOwnerThatEtcdWould(t *testing.T) {
 	s := shared(t, "a")
 	half := "k: " + strings.Repeat("x", 800<<10)
@@ -119,6 +131,7 @@ func TestPlanOfATenantsOwner(t *testing.T) {
 	if exit != 1 || len(hers.Changes) != 3 || !reflect.DeepEqual(hers.Changes, admins.Changes) || len(hers.Unknown) > 0 {
 		s.Errorf("hers exits with %d:\n%+v\nan admin's:\n%+v", exit, hers, admins)
 	}
+	s.contains(fmt.Sprint(hers.Notes), "You may not act as system:serviceaccount:@-x:deployer")
 	far, _ := s.plan(owner(", clusters: {names: [hub, eu-1]}", configMap("kept", "k: v"), configMap("dropped", "k: v")), "--as @-olivia")
 	if len(far.Changes) > 0 || !strings.Contains(fmt.Sprint(far.Unknown), "on members") {
 		s.Errorf("on a member: %+v", far)
@@ -132,7 +145,9 @@ func TestPlanOfAFleetWithReadOnlyCredentials(t *testing.T) {
 	member := hub.newMember("m")
 	hub.join(member, "env=prod")
 	const targets = `targets: {clusters: {selector: {matchLabels: {env: prod}}}, namespaces: {names: ["@-a"]}}`
-	hub.place(targets, objects(configMap("c", "k: '``` <b>'"), secret("s", "stringData: {k: SECRET}"), deployment("web", "", "image: i")))
+	// A server stores no stdin: false.
+	content := objects(configMap("c", "k: '``` <b>'"), secret("s", "stringData: {k: SECRET}"), deployment("web", "", "image: i, stdin: false"))
+	hub.place(targets, content)
 
 	hub.run("objects and render", func(hub *scene) {
 		listed := hub.tenure("objects placement/@ --cluster m")
@@ -167,6 +182,13 @@ func TestPlanOfAFleetWithReadOnlyCredentials(t *testing.T) {
 		return file
 	}
 	asCI := "--without-secrets --kubeconfig " + kubeconfigOf(hub) + " --member-kubeconfig " + kubeconfigOf(member)
+	if same, _ := hub.plan(placement("@", targets, content), asCI); len(same.Changes) > 0 {
+		hub.Errorf("the same file has changes: %+v", same)
+	}
+	copying := placement("@", targets, content, `copy: [{apiVersion: v1, kind: Secret, namespace: default, name: pull}]`)
+	if result, _ := hub.plan(strings.Replace(copying, "image: i", "image: j", 1), asCI); result.Summary[plan.Update] != 1 || len(result.Changes) != 1 {
+		hub.Errorf("beside a copied Secret: %+v", result)
+	}
 	relabelled := ofKind("MemberCluster", "name: m, labels: {env: test}", "kubeconfigSecretRef: {name: member-m}")
 	result, exit := hub.plan(relabelled, asCI)
 	if exit != 1 || result.Summary[plan.Delete] != 2 || len(result.Settings) != 1 || !strings.Contains(fmt.Sprint(result.Unknown), "Secrets") {

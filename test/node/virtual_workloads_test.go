@@ -122,7 +122,9 @@ func reachForTheHub(g *guest) {
 	g.kubectl("-n", "blue-pods", "expose", "pod", "hubs", "--port=80")
 	g.applyInside(sleeper("thief", "volumes: [{name: v, secret: {secretName: hubs}}], initContainers: "+
 		`[{name: i, image: "`+busybox+`", volumeMounts: [{name: v, mountPath: /v}]}]`))
-	g.awaitInside(`FailedMount .*secret "hubs-default-\w+" not found`, "get", "events")
+	g.awaitInside(`FailedMount .*secret "hubs" not found`, "get", "events")
+	_, err := g.cluster.Kubectl(g.Context(), "", g.kubeconfig, "logs", "thief")
+	g.expect(fmt.Sprint(err), `: container "c" in pod "thief" is waiting`)
 	g.await(`(?s)(\d+\.){3}\d+`, "-n", "blue-pods", "get", "endpointslices", "-l", "kubernetes.io/service-name=hubs")
 	for service, pod := range map[string]string{"hubs": "^hubs$", virtual.Cluster(g.plane).Name("default", "shop"): `^shop-\S+$`} {
 		g.await(pod, "-n", "blue-pods", "get", "endpointslices", "-l", "kubernetes.io/service-name="+service, "-o", "jsonpath={..targetRef.name}")
@@ -131,7 +133,7 @@ func reachForTheHub(g *guest) {
 	g.kubectl("-n", "blue-pods", "delete", "pod", "hubs", "--grace-period=1")
 
 	page := virtual.Cluster(g.plane).Name("default", "page")
-	_, err := g.cluster.Kubectl(g.Context(), "", "--as=bob", "-n", "blue-pods", "patch", "configmap", page, "-p", `{"data": {"index.html": "edited"}}`)
+	_, err = g.cluster.Kubectl(g.Context(), "", "--as=bob", "-n", "blue-pods", "patch", "configmap", page, "-p", `{"data": {"index.html": "edited"}}`)
 	g.expect(fmt.Sprint(err), "copies from a virtual cluster")
 	g.kubectl("-n", "blue-pods", "patch", "configmap", page, "-p", `{"data": {"index.html": "edited"}}`)
 	g.await("index.html: hello", "-n", "blue-pods", "get", "configmap", page, "-o", "yaml")

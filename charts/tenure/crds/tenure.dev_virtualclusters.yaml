@@ -80,7 +80,7 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
                 x-kubernetes-validations:
-                - message: clusterVersionName is immutable
+                - message: clusterVersionName is immutable; to upgrade, set upgradeTo
                   rule: self == oldSelf
               pkiExpireDays:
                 default: 365

@@ -47,6 +47,10 @@ func (r *run) collect(ctx context.Context) {
 		r.doubtReaders(o.name, changes)
 		r.keepManifests(o.name)
 	}
+	if accounts := r.previews[v1alpha1.Hub].Unimpersonated(); len(accounts) > 0 {
+		r.note("You may not act as %s, so your own rights were used. What the account lacks a right for will be Forbidden.",
+			some(slices.Sorted(slices.Values(accounts))))
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.previews)) {
 		if kinds := r.previews[name].ComparedLocally(); len(kinds) > 0 {
 			r.local = append(r.local, name)
@@ -167,6 +171,9 @@ func (r *run) sum() *Result {
 	}
 	for _, change := range result.Changes {
 		result.Summary[change.Action]++
+	}
+	if r.within == nil && slices.ContainsFunc(result.Changes, func(c Change) bool { return c.isUnread() && c.Reason == v1alpha1.ReasonForbidden }) {
+		r.note("If your roles come from tenure ci-access, run it again with --also for each kind that cannot be listed.")
 	}
 	if len(r.local) > 0 {
 		r.note("You may send no dry run of a %s on %s, so those were compared locally: defaults can show as differences, and refusals do not show.",

@@ -31,13 +31,22 @@ func limitsOf(ctx context.Context, state *snapshot, declared *v1alpha1.Tenant) m
 	return limits
 }
 
+// limitChanges puts the limits of a new Tenant among the settings, since they change no object.
 func (r *run) limitChanges(ctx context.Context, name marks.Owner) []model.Change {
 	tenant, isTenant := r.subjects[name].(*v1alpha1.Tenant)
 	live, exists := r.live.find(&v1alpha1.Tenant{}, ctrlclient.ObjectKey{Name: name.Name}).(*v1alpha1.Tenant)
-	if !isTenant || !exists {
+	if !isTenant {
 		return nil
 	}
-	before, after := limitsOf(ctx, r.live, live), limitsOf(ctx, r.state, tenant)
+	after := limitsOf(ctx, r.state, tenant)
+	if !exists {
+		limits := slices.DeleteFunc(differences(nil, after), func(d v1alpha1.Diff) bool { return !isLimit(d.Path) })
+		if len(limits) > 0 && r.isHub && !r.unreadable.Has(name.Kind) {
+			r.result.Settings = append(r.result.Settings, Change{Owner: name.String(), Action: Create, Kind: name.Kind, Name: name.Name, Diffs: limits})
+		}
+		return nil
+	}
+	before := limitsOf(ctx, r.live, live)
 	change := model.Change{Verb: model.Update, Problem: v1alpha1.Problem{APIVersion: v1alpha1.GroupVersion.String(), Kind: name.Kind, Name: name.Name}}
 	if change.Diffs = differences(before, after); len(change.Diffs) == 0 {
 		return nil

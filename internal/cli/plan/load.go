@@ -10,9 +10,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/api/v1alpha1"
+	clusterschema "github.com/tenure/tenure/internal/cluster/schema"
 	"github.com/tenure/tenure/internal/controller/owner"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
@@ -119,6 +121,10 @@ func (r *run) note(format string, args ...any) {
 func (r *run) assume(ctx context.Context, document manifests.Document, content *unstructured.Unstructured) error {
 	key := model.Key{GroupKind: document.GroupVersionKind().GroupKind(), Namespace: document.GetNamespace(), Name: document.GetName()}
 	r.assumed[key] = content
+	if _, isNamesake := catalog.Find(key.Kind); isNamesake && r.isUnserved(ctx, key.GroupKind) {
+		r.cannotTell("what %s is, since the hub serves no such kind in %s. Tenure's %s is in %s",
+			document.Subject(), document.GetAPIVersion(), key.Kind, v1alpha1.GroupVersion)
+	}
 	switch {
 	case key.GroupKind == builtin.Namespace:
 		return r.shiftNamespace(ctx, key.Name, content)
@@ -131,6 +137,12 @@ func (r *run) assume(ctx context.Context, document manifests.Document, content *
 		r.assumed[key] = content
 	}
 	return nil
+}
+
+// isUnserved is true for a kind that the hub lacks, and that no CRD in the plan brings.
+func (r *run) isUnserved(ctx context.Context, kind schema.GroupKind) bool {
+	_, err := clusterschema.Recall(ctx, r.hub, kind.WithVersion(""))
+	return errors.Is(err, clusterschema.ErrNotServed) && r.shifts.definitions[v1alpha1.Hub][kind] == nil
 }
 
 // admit checks one of Tenure's resources, and puts it in the place of the live one.

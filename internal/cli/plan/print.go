@@ -52,7 +52,7 @@ func (g *group) others() string {
 	case g.Namespace == "":
 		return "the same on " + words.Count(g.count-1, "more cluster")
 	case len(g.clusters) > 1:
-		return fmt.Sprintf("the same in %s, on %d clusters", words.Count(g.count-1, "more namespace"), len(g.clusters))
+		return fmt.Sprintf("the same in %s; %d clusters in all", words.Count(g.count-1, "more namespace"), len(g.clusters))
 	}
 	return "the same in " + words.Count(g.count-1, "more namespace")
 }

@@ -125,9 +125,6 @@ func readsSecrets(subject owner.Object, text string) bool {
 		return source.Chunks != nil && source.Chunks.Secret || source.OCI != nil && source.OCI.PullSecret != ""
 	case peers.Peer:
 		_, text, _ = strings.Cut(text, `"charts":[`)
-		if slices.ContainsFunc(typed.Placed().Copy, func(source v1alpha1.Source) bool { return source.Kind == builtin.Secret.Kind }) {
-			return true
-		}
 	}
 	return names(text, builtin.Secret.Kind) || names(text, "secretRef") || strings.Contains(text, `"secret":true`)
 }

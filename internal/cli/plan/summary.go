@@ -30,9 +30,12 @@ type tally struct {
 }
 
 func (r *Result) tallies() (all []*tally) {
-	known := map[[4]string]*tally{}
+	known := map[[5]string]*tally{}
 	for _, change := range r.Changes {
-		key := [4]string{string(change.Action), change.Owner, change.Kind, string(change.Reason)}
+		key := [5]string{string(change.Action), change.Owner, change.Kind, string(change.Reason)}
+		if change.Action == Error {
+			key[4] = change.Message
+		}
 		if known[key] == nil {
 			known[key] = &tally{Change: change, names: sets.New[string](), namespaces: sets.New[string](), clusters: sets.New[string]()}
 			all = append(all, known[key])
@@ -133,6 +136,21 @@ func fenced(text string) string {
 	return fence + "diff\n" + text + fence + "\n"
 }
 
+// shortened cuts values of one line around where they differ, so that the cut of a whole line does not hide that.
+func shortened(changes []Change) []Change {
+	changes = slices.Clone(changes)
+	for i := range changes {
+		changes[i].Diffs = slices.Clone(changes[i].Diffs)
+		for k, diff := range changes[i].Diffs {
+			if diff.Have != nil && diff.Want != nil && !strings.Contains(*diff.Have+*diff.Want, "\n") {
+				have, want := words.CutAround(*diff.Have, *diff.Want, maxLineLength/2)
+				changes[i].Diffs[k].Have, changes[i].Diffs[k].Want = &have, &want
+			}
+		}
+	}
+	return changes
+}
+
 // WriteMarkdown writes the summary, and folded below it as much of the whole plan as fits.
 func (r *Result) WriteMarkdown(to io.Writer) error {
 	var summary, whole, details strings.Builder
@@ -146,6 +164,7 @@ func (r *Result) WriteMarkdown(to io.Writer) error {
 	byAction.Changes = slices.SortedStableFunc(slices.Values(r.Changes), func(a, b Change) int {
 		return slices.Index(byWeight, a.Action) - slices.Index(byWeight, b.Action)
 	})
+	byAction.Changes, byAction.Settings = shortened(byAction.Changes), shortened(r.Settings)
 	byAction.Print(terminal.NewPrinter(&whole))
 	for line := range strings.Lines(whole.String()) {
 		if details.Len() > maxDetails {

@@ -32,3 +32,18 @@ func TestMarkdownOfAnySizeFitsAPullRequestWithDeletionsFirst(t *testing.T) {
 		}
 	})
 }
+
+func TestMarkdownKeepsWhatTellsTwoLinesApart(t *testing.T) {
+	long := strings.Repeat("x", 1000)
+	result := &Result{Changes: []Change{
+		{Action: Update, Kind: "ConfigMap", Name: "c", Diffs: []v1alpha1.Diff{{Path: "data.k", Have: new(long + "old"), Want: new(long + "new")}}},
+		{Action: Error, Kind: "Service", Name: "a", Message: "no port"}, {Action: Error, Kind: "Service", Name: "b", Message: "no type"},
+	}}
+	var out strings.Builder
+	err := result.WriteMarkdown(&out)
+	summary, details, _ := strings.Cut(out.String(), "<details>")
+	if err != nil || !strings.Contains(summary, "no port") || !strings.Contains(summary, "no type") ||
+		!strings.Contains(details, "xold") || !strings.Contains(details, "xnew") {
+		t.Errorf("%v:\n%s", err, out.String())
+	}
+}

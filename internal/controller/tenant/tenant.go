@@ -86,6 +86,7 @@ func (p *planner) Plan(ctx context.Context, declared *v1alpha1.Tenant, clusters 
 		p.yielded, p.stamp = yielded, stamp
 		sight := tenancy.Sight{SeesTenant: !tenancy.ShowsASecret(declared, tenant), Offers: offers}
 		p.compiled, p.program = compile(sourceOf(tenant, yielded, sight), p.host.Hub.Guard, p.host.Hub.HashKey)
+		p.compiled.SharesAssumed = p.host.Manager == nil
 	}
 	compiled, itself := p.compiled, model.NewTenants(map[string]model.Target{tenant.Name: tenants.AsTarget(tenant)})
 	plan := &owner.Plan{Wants: map[string]owner.Want{}, Revision: fmt.Sprint(tenant.Generation, p.yielded) + inherited, Policy: &tenant.Spec.Policy}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -58,16 +59,28 @@ func (r *Recorder) ComparedLocally() (kinds []string) {
 	return kinds
 }
 
+// Unimpersonated returns the accounts in whose place the caller's own rights were used.
+func (r *Recorder) Unimpersonated() (accounts []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for account, isLetIn := range r.letIn {
+		if !isLetIn {
+			accounts = append(accounts, account)
+		}
+	}
+	return accounts
+}
+
 // ActAs answers someone who may not act as the account with their own rights.
 func (r *Recorder) ActAs(ctx context.Context, own *client.Connection, actor model.Actor) (*client.Connection, error) {
 	account, err := own.As(actor)
-	if err != nil || own.Config.Impersonate.UserName != "" {
+	if err != nil {
 		return own, err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if _, asked := r.letIn[actor.User]; !asked {
-		r.letIn[actor.User] = account.IsLetIn(ctx)
+		r.letIn[actor.User] = own.Config.Impersonate.UserName == "" && account.IsLetIn(ctx)
 	}
 	if !r.letIn[actor.User] {
 		return own, nil
@@ -109,12 +122,17 @@ func (r *Recorder) answered(j *job, refusal error) error {
 	return refusal
 }
 
-func (r *Recorder) confirm(ctx context.Context, j *job, a *assessment) error {
-	if !r.mayAsk(j) {
-		return nil
+func (r *Recorder) confirm(ctx context.Context, j *job, a *assessment) (err error) {
+	if r.mayAsk(j) {
+		err = j.confirm(ctx, a)
+		a.refusal = r.answered(j, a.refusal)
 	}
-	err := j.confirm(ctx, a)
-	a.refusal = r.answered(j, a.refusal)
+	// Servers store no zero in many fields. Without a dry run to show that, each plan would have such a change.
+	if !r.mayAsk(j) && a.Standing == decide.Ours && !a.ManifestChanged {
+		a.Differences = slices.DeleteFunc(a.Differences, func(d compare.Difference) bool {
+			return d.Have == nil && d.Want != nil && reflect.ValueOf(d.Want).IsZero()
+		})
+	}
 	return err
 }
 

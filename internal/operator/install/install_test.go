@@ -11,7 +11,7 @@ import (
 
 // hashes has the CRDs of each schema number. Once a number is released, changed CRDs need the next, or
 // a replica of that release would put its own back.
-var hashes = map[int]string{2: "487914b92573a1c2f030ba3d9a51483d", 3: "0278853ff17c47f0829b1231c594fe0a"}
+var hashes = map[int]string{2: "487914b92573a1c2f030ba3d9a51483d", 3: "de132081fe3e160f6bb57c3de7523c89"}
 
 func TestSchemaNumberFollowsTheCRDs(t *testing.T) {
 	files, err := fs.Glob(CRDs, "crds/*")

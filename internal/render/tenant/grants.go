@@ -21,7 +21,7 @@ func (r *rendering) bindings(member model.Target, prerequisites []model.Key, fit
 		roles = []string{cordonedRole}
 	}
 	// Owners could otherwise make what the quota counts before it counts anything.
-	if len(r.Spec.Quota) > 0 && member.Annotations[v1alpha1.ShareOf] != r.Name && !r.hasRoles(namespace) && fits {
+	if len(r.Spec.Quota) > 0 && !r.SharesAssumed && member.Annotations[v1alpha1.ShareOf] != r.Name && !r.hasRoles(namespace) && fits {
 		return objects
 	}
 	for _, role := range roles {

@@ -38,6 +38,8 @@ var namespacePolicy = func() model.Policy {
 // Tenant is a compiled Tenant. It is a model.Renderer.
 type Tenant struct {
 	*v1alpha1.Tenant
+	// SharesAssumed is for a plan, in which no namespace waits for its share of the quota.
+	SharesAssumed bool
 	// metadata has the overrides for namespaces, or is nil.
 	baseline, metadata *placement.Program
 	sight              Sight

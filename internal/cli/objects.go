@@ -18,7 +18,7 @@ func newObjectsCommand(kube genericclioptions.RESTClientGetter) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "objects KIND/NAME",
 		Short:             "List what an owner has, with state and health",
-		Long:              "List an owner's objects on every cluster, and those that it should have and has not. The exit code is 2 if some could not be listed.",
+		Long:              "List an owner's objects on every cluster, and those that are missing. The exit code is 2 if some could not be listed.",
 		Example:           "  tenure objects placement/baseline\n  tenure objects topology/prod -n shop --cluster eu-1 -o json",
 		Args:              oneArgument("KIND/NAME"),
 		ValidArgsFunction: completeOwners(kube),

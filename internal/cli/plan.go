@@ -56,7 +56,7 @@ It changes nothing and needs no Tenure installed. The exit code is 0 for no chan
 		case err != nil:
 			return err
 		case result.Summary[plan.Error] > 0:
-			return errors.New(result.Changes[slices.IndexFunc(result.Changes, func(change plan.Change) bool { return change.Action == plan.Error })].String())
+			return errors.New(result.Changes[slices.IndexFunc(result.Changes, func(change plan.Change) bool { return change.Action == plan.Error })].Failure())
 		case !result.IsEmpty():
 			return errAnswerIsNo
 		}

@@ -43,7 +43,8 @@ func (s *syncer) serveTunnel(ctx context.Context) error {
 	serve(kubeletSocket, kubelet, s.Kubelet)
 	serve(s.Tunnel, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		network, address := "tcp", s.route(r.RequestURI)
-		if host, port, _ := net.SplitHostPort(r.RequestURI); port == strconv.Itoa(kubeletPort) && cached[corev1.Node](s.nodes, "", host) != nil && address == "" {
+		host, port, _ := net.SplitHostPort(r.RequestURI)
+		if port == strconv.Itoa(kubeletPort) && cached[corev1.Node](s.nodes, "", host) != nil && address == "" {
 			network, address = "unix", kubeletSocket
 		}
 		if r.Method != http.MethodConnect || address == "" {

@@ -29,7 +29,9 @@ func newObject(kind string) runtime.Object {
 // watch fills the caches, and queues the original of whatever changes on either side.
 func (s *syncer) watch(ctx context.Context) (synced []toolscache.InformerSynced) {
 	var informers []toolscache.Controller
-	follow := func(source toolscache.ListerWatcher, example runtime.Object, indexers toolscache.Indexers, handler toolscache.ResourceEventHandler) toolscache.Indexer {
+	follow := func(
+		source toolscache.ListerWatcher, example runtime.Object, indexers toolscache.Indexers, handler toolscache.ResourceEventHandler,
+	) toolscache.Indexer {
 		store, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
 			ListerWatcher: source, ObjectType: example, Indexers: indexers, Handler: handler, Transform: slim,
 		})
@@ -52,7 +54,8 @@ func (s *syncer) watch(ctx context.Context) (synced []toolscache.InformerSynced)
 		s.inside.caches[kind] = follow(source, example, toolscache.Indexers{byUse: s.usesOfOriginal}, onChange(func(object metav1.Object, isGone bool) {
 			s.changed(key{kind, ctrlclient.ObjectKey{Namespace: object.GetNamespace(), Name: object.GetName()}}, object, isGone)
 		}))
-		copies := toolscache.NewFilteredListWatchFromClient(s.hub.RESTClient(), resource, s.Namespace, func(o *metav1.ListOptions) { o.LabelSelector = s.Selector() })
+		copies := toolscache.NewFilteredListWatchFromClient(s.hub.RESTClient(), resource, s.Namespace,
+			func(o *metav1.ListOptions) { o.LabelSelector = s.Selector() })
 		s.hub.caches[kind] = follow(copies, newObject(kind), copyIndexers, onChange(func(object metav1.Object, isGone bool) {
 			s.changed(key{kind, virtual.Original(object)}, object, isGone)
 		}))
@@ -61,7 +64,8 @@ func (s *syncer) watch(ctx context.Context) (synced []toolscache.InformerSynced)
 	s.nodes = follow(everywhere("nodes"), &corev1.Node{}, toolscache.Indexers{}, onChange(func(node metav1.Object, _ bool) {
 		s.queue.Add(key{nodeKind, ctrlclient.ObjectKey{Name: node.GetName()}})
 	}))
-	follow(toolscache.NewListWatchFromClient(s.hub.RESTClient(), "events", s.Namespace, fields.Everything()), &corev1.Event{}, toolscache.Indexers{}, s.eventRelay())
+	events := toolscache.NewListWatchFromClient(s.hub.RESTClient(), "events", s.Namespace, fields.Everything())
+	follow(events, &corev1.Event{}, toolscache.Indexers{}, s.eventRelay())
 	for _, informer := range informers {
 		go informer.RunWithContext(ctx)
 		synced = append(synced, informer.HasSynced)

@@ -33,7 +33,7 @@ const standIn = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefin
 // A block with no kind is part of a Placement. Tenure must find nothing invalid in any of them.
 func TestEveryExampleInTheDocsApplies(t *testing.T) {
 	s := private(t)
-	s.startTenure()
+	s.startTenure("--image=unused")
 	pages, err := filepath.Glob("../../docs/*.md")
 	s.must(err)
 	applied, nowhere := 0, freeAddress(s)

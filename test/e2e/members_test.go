@@ -157,7 +157,7 @@ func TestFleet(t *testing.T) {
 			objects(configMap("c", `k: "$[[ target.cluster.name ]]/$[[ target.cluster.labels.?env.orValue('none') ]]"`)),
 			`copy: [{apiVersion: v1, kind: Secret, namespace: "@-a", name: s}]`, "policy: {takeover: Always}",
 			`overrides: [{clusters: {selector: {matchLabels: {region: eu}}}, object: {kind: ConfigMap}, patch: [{op: add, path: /data/gdpr, value: x}]}]`)
-		if fmt.Sprint(status.Clusters) != "[{eu {2 2 2 0}} {hub {1 1 1 0}} {us {2 2 2 0}}]" {
+		if fmt.Sprint(status.Clusters) != "[{eu {2 2 2 0} } {hub {1 1 1 0} } {us {2 2 2 0} }]" {
 			hub.Errorf("clusters: %v", status.Clusters)
 		}
 		hub.expect(c, "data", `{"k":"hub/none"}`)

@@ -72,11 +72,11 @@ func TestPlanOfACRDAndItsKindTogether(t *testing.T) {
 func TestPlanOfWhatTakesOthersWithIt(t *testing.T) {
 	s := shared(t, "a", "b")
 	s.apply(widgets)
-	s.apply(ofKind("Blueprint", `name: "@"`, "namespaceSelector: {}", "resources: [{id: c, template: "+configMap("c", "k: v")+"}]"))
+	s.apply(blueprint("@", "resources: [{id: c, template: "+configMap("c", "k: v")+"}]"))
 	s.apply(ofKind("Topology", `name: "@", namespace: "@-b"`, `blueprint: "@"`))
 	s.ready("topologies.tenure.dev @-b/@")
 	result, exit := s.plan("", "--removed "+s.file(widgets)+" --removed "+s.file(`{apiVersion: v1, kind: Namespace, metadata: {name: "@-b"}}`))
-	if exit != 1 || result.Summary[plan.Delete] != 3 || len(result.Settings) != 1 || result.Settings[0].Kind != "Topology" {
+	if exit != 1 || result.Summary[plan.Delete] != 2 || len(result.Settings) != 1 || result.Settings[0].Kind != "Topology" {
 		s.Errorf("it exits with %d: %+v", exit, result)
 	}
 }
@@ -167,7 +167,7 @@ func TestPlanOfAFleetWithReadOnlyCredentials(t *testing.T) {
 	})
 
 	roles := hub.tenure("ci-access")
-	if strings.Contains(roles, "secrets") || regexp.MustCompile("create|update|patch|delete|\\*").MatchString(roles) {
+	if strings.Contains(roles, "secrets") || regexp.MustCompile(`create|update|patch|delete|\*`).MatchString(roles) {
 		hub.Errorf("the roles give too much:\n%s", roles)
 	}
 	hub.kubectl(roles, "apply -f -")

@@ -97,7 +97,8 @@ var fileWriters = map[string]func(r *gitRepository) string{
 		return r.orNone(ofKind("Topology", `name: "@", namespace: "@-a"`, `blueprint: "@"`))
 	},
 	"lock": func(r *gitRepository) string {
-		return r.orNone(ofKind("FieldLock", `name: "@"`, r.clusters(), "match: {apiVersion: v1, kind: Service}", "immutable: ["+r.oneOf("spec.type", "spec.ports")+"]"))
+		return r.orNone(ofKind("FieldLock", `name: "@"`, r.clusters(), "match: {apiVersion: v1, kind: Service}",
+			"immutable: ["+r.oneOf("spec.type", "spec.ports")+"]"))
 	},
 	"bundle":  func(r *gitRepository) string { return r.orNone(r.oneOf(r.bundles...)) },
 	"version": func(r *gitRepository) string { return clusterVersion(r.oneOf("v1.37.2", "v1.37.3")) },

@@ -115,7 +115,8 @@ func TestRollbackOfACopiedSecretHoldsUntilTheSourceChanges(t *testing.T) {
 	s.place(append(spec, "rollout: {historyLimit: 2}")...)
 	s.awaitHistory(2)
 	s.expect(theCopy, "data.k", "SECRET64")
-	if result, exit := s.plan(placement("@", spec...), ""); exit != 0 || !strings.Contains(fmt.Sprint(result.Notes), "is rolled back") {
+	result, exit := s.plan(placement("@", append(spec, "rollout: {historyLimit: 2}")...), "")
+	if exit != 0 || !strings.Contains(fmt.Sprint(result.Notes), "is rolled back") {
 		t.Errorf("the plan: %+v", result)
 	}
 

@@ -46,7 +46,8 @@ func runShop(g *guest) {
 	echoed, err := g.cluster.Kubectl(g.Context(), "typed", g.kubeconfig, "exec", "-i", "deployment/shop", "--", "cat")
 	g.must(err)
 	g.expect(echoed, "^typed$")
-	forward, err := harness.Start(g.Context(), "Forwarding from", harness.Binary("tenure-sandbox"), "kubectl", g.kubeconfig, "port-forward", "service/shop", "18080:80")
+	forward, err := harness.Start(g.Context(), "Forwarding from", harness.Binary("tenure-sandbox"),
+		"kubectl", g.kubeconfig, "port-forward", "service/shop", "18080:80")
 	g.must(err)
 	defer forward.Stop()
 	g.expect(g.run("/bin/busybox", "wget", "-qO-", "http://127.0.0.1:18080/"), "^hello$")

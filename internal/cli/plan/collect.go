@@ -160,7 +160,8 @@ func (r *run) sum() *Result {
 			r.note("%s is in none of the files, and follows from them.", o.name)
 			continue
 		}
-		if r.describeStages(o); len(o.changes)+o.unchanged == 0 && r.subjects[o.name].GetDeletionTimestamp() == nil && r.Cluster == "" && result.Unknown == nil {
+		r.describeStages(o)
+		if len(o.changes)+o.unchanged == 0 && r.subjects[o.name].GetDeletionTimestamp() == nil && r.Cluster == "" && result.Unknown == nil {
 			r.note("%s places nothing. If it should, check its targets.", o.name)
 		}
 		if unmatched, canTell := o.plan.Unmatched(o.reports); canTell && len(o.plan.Wants) > 0 && !r.Here && !r.unreadable.Has("MemberCluster") {

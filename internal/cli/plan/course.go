@@ -43,7 +43,7 @@ func (r *run) describeCourse(o outcome) {
 		return
 	}
 	if course.Rollback != nil {
-		r.note("%s is rolled back to revision %d. These files do not change its spec, so it stays there.", o.name, course.Rollback.Number)
+		r.note("%s is rolled back to revision %d. These files make no new revision, so it stays there.", o.name, course.Rollback.Number)
 	}
 	if course.PickRules != "" {
 		r.result.Picks = append(r.result.Picks, Pick{o.name.String(), append([]string{}, course.Picked...), o.plan.Annals.PickReasons})

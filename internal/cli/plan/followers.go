@@ -88,7 +88,8 @@ func (r *run) touches(candidate owner.Object) (clusters sets.Set[string], isTouc
 	}
 	for _, tenant := range r.shifts.tenants {
 		// An owner in a namespace goes where its tenant may. Any other has to say "tenant" to read one.
-		if candidate.GetNamespace() != "" && aims.Clusters != nil || !tenant.before.Equal(tenant.after) && (candidate.GetNamespace() != "" || strings.Contains(text, "tenant")) {
+		isTenants := candidate.GetNamespace() != ""
+		if isTenants && aims.Clusters != nil || !tenant.before.Equal(tenant.after) && (isTenants || strings.Contains(text, "tenant")) {
 			return nil, true
 		}
 	}
@@ -103,7 +104,8 @@ func (r *run) touches(candidate owner.Object) (clusters sets.Set[string], isTouc
 		switch hasTenant := cmp.Or(homes...) != ""; {
 		case at == place{v1alpha1.Hub, candidate.GetNamespace()}:
 			return nil, true
-		case namespace.matches(aims.Namespaces), hasTenant && aims.Tenants != nil, isTenant && slices.Contains(homes, candidate.GetName()), names(text, at.namespace):
+		case namespace.matches(aims.Namespaces), hasTenant && aims.Tenants != nil, isTenant && slices.Contains(homes, candidate.GetName()),
+			names(text, at.namespace):
 			clusters.Insert(at.cluster)
 		}
 	}

@@ -177,7 +177,8 @@ func (r *run) usersOf(used ctrlclient.Object) (users int) {
 			}
 			count(topology, topology.Spec.Blueprint == typed.Name)
 			live, _ := r.live.find(topology, ctrlclient.ObjectKeyFromObject(topology)).(*v1alpha1.Topology)
-			if name.IsInstance() && topology.Spec.Blueprint == typed.Name && topology.UID != "" || !name.IsInstance() && live != nil && live.Spec.Blueprint == typed.Name {
+			if name.IsInstance() && topology.Spec.Blueprint == typed.Name && topology.UID != "" ||
+				!name.IsInstance() && live != nil && live.Spec.Blueprint == typed.Name {
 				users--
 			}
 		}

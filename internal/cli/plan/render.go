@@ -34,7 +34,7 @@ func Render(ctx context.Context, hub *client.Connection, isHub bool, documents [
 	for _, o := range r.outcomes {
 		for _, change := range o.changes {
 			if _, follows := r.followers[o.name]; !follows && (change.Action == Error || change.Action == Blocked && change.Name == "") {
-				rendered.Failures = append(rendered.Failures, change.String())
+				rendered.Failures = append(rendered.Failures, change.Failure())
 			}
 		}
 	}
@@ -54,10 +54,10 @@ func (r *run) keepManifests(name marks.Owner) {
 		case object.IsRef, object.Retained, object.IsSkipped():
 		case object.Fault != nil:
 			subject.Message = object.Hidden.Redact(object.Fault.Message)
-			r.rendered.Failures = append(r.rendered.Failures, subject.String())
+			r.rendered.Failures = append(r.rendered.Failures, subject.Failure())
 		default:
 			subject.Message = "It is not known yet, since it waits for " + words.Sentence(cmp.Or(object.WaitsFor, "another object"))
-			r.rendered.Failures = append(r.rendered.Failures, subject.String())
+			r.rendered.Failures = append(r.rendered.Failures, subject.Failure())
 		}
 	}
 }

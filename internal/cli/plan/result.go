@@ -69,7 +69,7 @@ func (c Change) isUnread() bool {
 // IsEmpty is true if applying the files is known to change nothing.
 func (r *Result) IsEmpty() bool { return len(r.Changes)+len(r.Settings)+len(r.Unknown) == 0 }
 
-// String is for an error.
-func (c Change) String() string {
+// Failure words a change as an error.
+func (c Change) Failure() string {
 	return strings.TrimSuffix(c.Owner+": "+words.Subject(c.Kind, c.Namespace, c.Name, c.Cluster), ": ") + ": " + c.Message
 }

@@ -44,7 +44,8 @@ func (r *run) describeSettings(kind string, before, after ctrlclient.Object) {
 	case after == nil:
 		change.Action = Delete
 	default:
-		change.Diffs = slices.DeleteFunc(differences(settingsOf(before), settingsOf(after)), func(d v1alpha1.Diff) bool { return kind == "Tenant" && isLimit(d.Path) })
+		change.Diffs = slices.DeleteFunc(differences(settingsOf(before), settingsOf(after)),
+			func(d v1alpha1.Diff) bool { return kind == "Tenant" && isLimit(d.Path) })
 	}
 	r.result.Settings = append(r.result.Settings, change)
 }

@@ -16,7 +16,8 @@ func TestSettingsHideOnlyContent(t *testing.T) {
 		spec, path string
 		isHidden   bool
 	}{
-		{&v1alpha1.Placement{}, "targets: {clusters: {selector: {matchExpressions: [{values: [a]}]}}}", "targets.clusters.selector.matchExpressions[0].values", false},
+		{&v1alpha1.Placement{}, "targets: {clusters: {selector: {matchExpressions: [{values: [a]}]}}}",
+			"targets.clusters.selector.matchExpressions[0].values", false},
 		{&v1alpha1.Placement{}, "charts: [{name: c, values: {k: v}}]", "charts[c].values", true},
 		{&v1alpha1.Bundle{}, "components: [crds]", "components", false},
 		{&v1alpha1.Blueprint{}, "variables: {properties: {size: {maximum: 3}}}", "variables.properties.size.maximum", false},

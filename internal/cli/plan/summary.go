@@ -111,7 +111,10 @@ func (r *Result) PrintSummary(out *terminal.Printer) {
 		title string
 		lines []string
 		room  int
-	}{{"Settings", settings, maxSettings}, {"Unknown", r.Unknown, maxSettings / 4}, {"Warnings", r.Warnings, maxSettings / 4}, {"Notes", r.Notes, maxSettings / 6}} {
+	}{
+		{"Settings", settings, maxSettings}, {"Unknown", r.Unknown, maxSettings / 4},
+		{"Warnings", r.Warnings, maxSettings / 4}, {"Notes", r.Notes, maxSettings / 6},
+	} {
 		if len(section.lines) > 0 {
 			out.Line("", terminal.Bold, section.title+":")
 		}

@@ -16,7 +16,8 @@ func TestMarkdownOfAnySizeFitsAPullRequestWithDeletionsFirst(t *testing.T) {
 		text := strings.Repeat(rapid.StringOfN(rapid.RuneFrom([]rune("`a\n<é\x1b")), 1, 8, -1).Draw(t, "text"), 40)
 		result := &Result{Summary: map[Action]int{Delete: 1}}
 		for i := range rapid.IntRange(0, 300).Draw(t, "owners") {
-			change := Change{Owner: fmt.Sprint("Placement/", i), Action: Update, Kind: "ConfigMap", Name: text, Diffs: []v1alpha1.Diff{{Path: text, Want: &text}}}
+			change := Change{Owner: fmt.Sprint("Placement/", i), Action: Update, Kind: "ConfigMap", Name: text}
+			change.Diffs = []v1alpha1.Diff{{Path: text, Want: &text}}
 			result.Changes, result.Settings = append(result.Changes, change), append(result.Settings, change)
 			result.Notes, result.Warnings, result.Unknown = append(result.Notes, text), append(result.Warnings, text), append(result.Unknown, text)
 		}

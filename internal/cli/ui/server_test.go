@@ -12,7 +12,8 @@ import (
 
 func TestOnlyThePrintedAddressGivesData(t *testing.T) {
 	handler := Handler("secret", 8000, Sources{
-		Overview: func(context.Context) (*overview.Overview, error) { return &overview.Overview{}, nil }, Events: http.NotFoundHandler(), Objects: http.NotFoundHandler(),
+		Overview: func(context.Context) (*overview.Overview, error) { return &overview.Overview{}, nil },
+		Events:   http.NotFoundHandler(), Objects: http.NotFoundHandler(),
 	})
 	for request, want := range map[string]int{
 		"GET http://127.0.0.1:8000/secret/":            200,

@@ -71,7 +71,8 @@ func describeAssumed(assumed *apiextensionsv1.CustomResourceDefinition, name sch
 		}
 		return &Description{IsUnborn: isUnborn, Kind: &shape.Kind{
 			GroupVersionKind: name.GroupKind().WithVersion(version.Name), Resource: assumed.Spec.Names.Plural, IsAssumed: true,
-			Namespaced: assumed.Spec.Scope == apiextensionsv1.NamespaceScoped, Shape: withMetadata(converter{done: map[*definition]*shape.Shape{}}.convert(&root)),
+			Namespaced: assumed.Spec.Scope == apiextensionsv1.NamespaceScoped,
+			Shape:      withMetadata(converter{done: map[*definition]*shape.Shape{}}.convert(&root)),
 		}}, nil
 	}
 	return nil, ErrNotServed

@@ -17,7 +17,9 @@ type Foreseen struct {
 }
 
 // Foresee returns the members that a source would keep after a reading, and those that would leave.
-func Foresee(source *v1alpha1.MemberSource, reading *inventory.Reading, members []*v1alpha1.MemberCluster) (kept []Foreseen, leaving []*v1alpha1.MemberCluster) {
+func Foresee(
+	source *v1alpha1.MemberSource, reading *inventory.Reading, members []*v1alpha1.MemberCluster,
+) (kept []Foreseen, leaving []*v1alpha1.MemberCluster) {
 	byOrigin, names := map[string]*v1alpha1.MemberCluster{}, sets.New(v1alpha1.Hub)
 	for _, member := range members {
 		if names.Insert(member.Name); member.Labels[v1alpha1.SourceLabel] == source.Name {

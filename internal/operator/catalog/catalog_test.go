@@ -8,8 +8,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-// A new field of a VirtualCluster must get the rule "self == oldSelf", or be listed here.
-var mutable = []string{"pkiExpireDays", "volumeRetention"}
+// A new field of a VirtualCluster must get the rule "self == oldSelf", or be listed here. A rule of the spec's lets workloads be set once.
+var mutable = []string{"pkiExpireDays", "volumeRetention", "upgradeTo", "workloads"}
 
 func TestEachVirtualClusterFieldIsMutableOrImmutable(t *testing.T) {
 	kind, _ := Find("virtualcluster")

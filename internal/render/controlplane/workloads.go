@@ -104,7 +104,9 @@ func (r rendering) forWorkloads(plane *model.Object) []model.Object {
 	network := &networkingv1.NetworkPolicy{Spec: networkingv1.NetworkPolicySpec{
 		PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
 		Ingress:     []networkingv1.NetworkPolicyIngressRule{fromPods},
-		Egress:      []networkingv1.NetworkPolicyEgressRule{{Ports: []networkingv1.NetworkPolicyPort{{Protocol: new(corev1.ProtocolTCP)}, {Protocol: new(corev1.ProtocolUDP)}}}},
+		Egress: []networkingv1.NetworkPolicyEgressRule{{Ports: []networkingv1.NetworkPolicyPort{
+			{Protocol: new(corev1.ProtocolTCP)}, {Protocol: new(corev1.ProtocolUDP)},
+		}}},
 	}}
 	server := r.place(DeploymentKind, dnsName, r.nameServer())
 	syncerAccount := r.place(accountKind, virtual.SyncerAccount, &corev1.ServiceAccount{}, accountsOwn...)

@@ -14,7 +14,8 @@ var translator = Translator{Cluster: "plane", Namespace: "pods", Domain: "cluste
 
 func podOf(t *testing.T, spec string) *corev1.Pod {
 	pod := &corev1.Pod{}
-	if err := yaml.UnmarshalStrict([]byte(`{metadata: {name: web.0, namespace: shop, uid: u, labels: {HUBS: x}, annotations: {HUBS: x}}, spec: `+spec+"}"), pod); err != nil {
+	text := `{metadata: {name: web.0, namespace: shop, uid: u, labels: {HUBS: x}, annotations: {HUBS: x}}, spec: ` + spec + "}"
+	if err := yaml.UnmarshalStrict([]byte(text), pod); err != nil {
 		t.Fatal(err)
 	}
 	return pod

@@ -87,8 +87,8 @@ func TestAKindIsNeverTakenOrLost(t *testing.T) {
 	const other = "blueprints.tenure.dev @-other"
 	for api, cause := range map[string]string{
 		`group: "@.example.com", kind: Shop`:      "it has the CRD widgets.@.example.com",
-		"group: networking.k8s.io, kind: Ingress": "belongs to Kubernetes",
-		"group: tenure.dev, kind: Shop":           "belongs to Kubernetes or to Tenure",
+		"group: networking.k8s.io, kind: Ingress": "networking.k8s.io belongs to Kubernetes",
+		"group: tenure.dev, kind: Shop":           "tenure.dev belongs to Kubernetes or to Tenure",
 	} {
 		s.apply(shopBlueprint("@", shopFields, "api: {"+api+"}"))
 		s.awaitMessage(theBlueprint, cause)

@@ -60,7 +60,9 @@ func TestPage(t *testing.T) {
 	needsBrowser(t)
 	hub := private(t)
 	hub.namespaces("a")
-	tenure := hub.startTenure()
+	tenure, err := launch(t.Context(), hub.cluster.OperatorKubeconfig())
+	hub.must(err)
+	defer tenure.Kill()
 	eu, us := hub.newMember("eu-1"), hub.newMember("us-1")
 	hub.join(eu, "env=prod", "ring=canary")
 	hub.join(us, "env=prod")
@@ -131,7 +133,7 @@ func TestPage(t *testing.T) {
 	b.awaitText("#notice", "has stopped")
 
 	hub.openPage(b, "--as", "alice", "-n", "shop")
-	b.awaitText("#list tbody", `^Topology\s+shop/prod[^a-z]+Ready[^a-z]*hub\s*$`)
+	b.awaitText("#list tbody", `^Topology\s+shop/prod[^a-z]+Unhealthy[^a-z]*hub\s*$`)
 	b.awaitText("#notice", "cannot tell whether the controller runs")
 }
 

@@ -64,7 +64,8 @@ func TestPlanOfACRDAndItsKindTogether(t *testing.T) {
 	}
 	s.apply("---\n" + change(widgets, "size: 1"))
 	s.ready(thePlacement)
-	if result, exit := s.plan(change(strings.Replace(widgets, "zone:", "region:", 1), "size: 1, region: eu"), ""); exit != 1 || result.Summary[plan.Update] != 2 {
+	renamed := strings.Replace(widgets, "zone:", "region:", 1)
+	if result, exit := s.plan(change(renamed, "size: 1, region: eu"), ""); exit != 1 || result.Summary[plan.Update] != 2 {
 		s.Errorf("a new field exits with %d: %+v", exit, result)
 	}
 }
@@ -195,7 +196,8 @@ func TestPlanOfAFleetWithReadOnlyCredentials(t *testing.T) {
 		hub.Errorf("it exits with %d: %+v", exit, result)
 	}
 	hub.contains(hub.runWorkflow(kubeconfigOf(hub), kubeconfigOf(member), relabelled), "### Plan: 2 to delete")
-	hub.contains(hub.planText(relabelled, "-o markdown"), "### Plan: 3 to delete", "\n- delete 1 ConfigMap named c in @-a on m (Placement/@)", "env: prod → test")
+	hub.contains(hub.planText(relabelled, "-o markdown"), "### Plan: 3 to delete",
+		"\n- delete 1 ConfigMap named c in @-a on m (Placement/@)", "env: prod → test")
 	hub.contains(hub.planText(placement("@", targets, objects(configMap("c", "k: v"))), "-o markdown"), "````diff\n")
 	hub.apply(ofKind("TenantClass", `name: "@"`, "clusters: {selector: {matchLabels: {env: test}}}"))
 	hub.apply(tenant("@", `className: "@"`, `namespaces: ["@-x"]`))

@@ -56,12 +56,15 @@ func checkClaim(ctx context.Context, hub *client.Connection, subject *v1alpha1.B
 	if api == nil || isClaimed {
 		return nil
 	}
+	if fault := checkGroup(ctx, hub, api.Group); fault != nil {
+		return fault
+	}
 	for _, other := range all.Items {
 		if fault := checkNeighbour(ctx, hub, subject, &other); fault != nil {
 			return fault
 		}
 	}
-	return checkGroup(ctx, hub, api.Group)
+	return nil
 }
 
 // blueprintOf is empty for a CRD that no Blueprint has made.

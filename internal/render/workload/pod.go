@@ -108,7 +108,8 @@ func translateVolumes(original *corev1.Pod, spec *corev1.PodSpec) error {
 		switch token := source.ServiceAccountToken; {
 		case token != nil:
 			*source = corev1.VolumeProjection{Secret: &corev1.SecretProjection{
-				LocalObjectReference: corev1.LocalObjectReference{Name: TokensOf(original)}, Items: []corev1.KeyToPath{{Key: strconv.Itoa(i), Path: token.Path}},
+				LocalObjectReference: corev1.LocalObjectReference{Name: TokensOf(original)},
+				Items:                []corev1.KeyToPath{{Key: strconv.Itoa(i), Path: token.Path}},
 			}}
 		case source.ConfigMap == nil && source.Secret == nil && source.DownwardAPI == nil:
 			return Unsupported("projecting anything but ConfigMaps, Secrets, fields and tokens")

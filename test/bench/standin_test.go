@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -137,6 +138,9 @@ func (m *standIn) serve(w http.ResponseWriter, r *http.Request, about *request.R
 		fmt.Fprint(w, `{"apiVersion": "v1", "kind": "NodeList", "items": [{"status": {"conditions": [{"type": "Ready", "status": "True"}]}}]}`)
 	case about.Verb == "watch":
 		m.watch(w, r, about.Resource)
+	case about.Verb == "list":
+		m.work.Add(1)
+		m.list(w, r, about.Resource)
 	default:
 		m.work.Add(1)
 		m.serveObject(w, about, body)
@@ -227,18 +231,31 @@ func (m *standIn) announce(resource, sort string, object []byte) {
 	}
 }
 
-// watch shows one namespace, and no object that Tenure did not make.
-func (m *standIn) watch(w http.ResponseWriter, r *http.Request, resource string) {
-	events, kind := make(chan []byte, 512), metadataKind
-	var initial [][]byte
+// visible is one namespace, and no object that Tenure did not make. Only a feed of whole objects hears of changes.
+func (m *standIn) visible(r *http.Request, resource string) (kind string, objects [][]byte) {
+	switch {
+	case resource == "namespaces":
+		return metadataKind, [][]byte{[]byte(`{` + metadataKind + `, "metadata": {"name": "default", "uid": "default", "resourceVersion": "1"}}`)}
+	case strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadata"):
+		return metadataKind, nil
+	}
+	return kindOf[resource], slices.Collect(maps.Values(m.objects[resource]))
+}
+
+// list is what Tenure turns to when a busy machine keeps a streamed list silent for too long.
+func (m *standIn) list(w http.ResponseWriter, r *http.Request, resource string) {
 	m.mu.Lock()
-	if resource == "namespaces" {
-		initial = append(initial, []byte(`{`+kind+`, "metadata": {"name": "default", "uid": "default", "resourceVersion": "1"}}`))
-	} else if !strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadata") {
-		kind, m.watchers[resource] = kindOf[resource], m.watchers[resource].Union(sets.New(events))
-		for _, object := range m.objects[resource] {
-			initial = append(initial, object)
-		}
+	defer m.mu.Unlock()
+	kind, objects := m.visible(r, resource)
+	fmt.Fprintf(w, `{%sList", "metadata": {"resourceVersion": "%d"}, "items": [%s]}`, strings.TrimSuffix(kind, `"`), m.version+1, bytes.Join(objects, []byte(",")))
+}
+
+func (m *standIn) watch(w http.ResponseWriter, r *http.Request, resource string) {
+	events := make(chan []byte, 512)
+	m.mu.Lock()
+	kind, initial := m.visible(r, resource)
+	if kind != metadataKind {
+		m.watchers[resource] = m.watchers[resource].Union(sets.New(events))
 	}
 	end := fmt.Appendf(nil, `{%s, "metadata": {"resourceVersion": "%d", "annotations": {"k8s.io/initial-events-end": "true"}}}`, kind, m.version+1)
 	m.mu.Unlock()
@@ -247,10 +264,11 @@ func (m *standIn) watch(w http.ResponseWriter, r *http.Request, resource string)
 		defer m.mu.Unlock()
 		m.watchers[resource].Delete(events)
 	}()
+	// A watch after a list gets every object again, in place of the changes since.
+	for _, object := range initial {
+		_, _ = w.Write(event("ADDED", object))
+	}
 	if r.URL.Query().Has("sendInitialEvents") {
-		for _, object := range initial {
-			_, _ = w.Write(event("ADDED", object))
-		}
 		_, _ = w.Write(event("BOOKMARK", end))
 	}
 	for {

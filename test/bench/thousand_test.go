@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -51,6 +52,7 @@ func (f *largeFleet) join(i int) error {
 // awaitSummaries returns the size of the largest status once each Placement has this count.
 func (f *largeFleet) awaitSummaries(field string, count int) (largest int) {
 	var have int64
+	var behind v1alpha1.Placement
 	err := wait.PollUntilContextTimeout(f.Context(), time.Second, 10*time.Minute, true, func(ctx context.Context) (bool, error) {
 		for i := range fleetOwners {
 			owner, err := f.client.Resource(placements).Get(ctx, fmt.Sprint("p", i), metav1.GetOptions{})
@@ -58,7 +60,7 @@ func (f *largeFleet) awaitSummaries(field string, count int) (largest int) {
 				return false, err
 			}
 			if have, _, _ = unstructured.NestedInt64(owner.Object, "status", "summary", field); have != int64(count) {
-				return false, nil
+				return false, runtime.DefaultUnstructuredConverter.FromUnstructured(owner.Object, &behind)
 			}
 			status, _ := json.Marshal(owner.Object["status"])
 			largest = max(largest, len(status))
@@ -66,7 +68,8 @@ func (f *largeFleet) awaitSummaries(field string, count int) (largest int) {
 		return true, nil
 	})
 	if err != nil {
-		f.Fatalf("%s is %d, not %d: %v\n%s", field, have, count, err, f.tenure.Output())
+		f.Fatalf("%s of %s is %d, not %d: %v\n%+v\n%+v\n%s",
+			field, behind.Name, have, count, err, behind.Status.Conditions, behind.Status.Problems, f.tenure.Output())
 	}
 	return largest
 }

@@ -29,8 +29,10 @@ func TestMain(m *testing.M) {
 			if !strings.HasPrefix(name, kind) {
 				continue
 			}
+			// A benchmark whose pattern ends in a slash prints no result.
+			only := strings.TrimSuffix("^"+name+"$/"+steps, "/")
 			alone := exec.CommandContext(context.Background(), "sh", slices.Concat([]string{"isolate.sh"}, os.Args,
-				[]string{"-test.run=^$", "-test.bench=", "-" + option + "=^" + name + "$/" + steps})...)
+				[]string{"-test.run=^$", "-test.bench=", "-" + option + "=" + only})...)
 			if alone.Stdout, alone.Stderr = os.Stdout, os.Stderr; alone.Run() != nil {
 				code = 1
 			}

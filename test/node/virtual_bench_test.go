@@ -16,7 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	typed "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure/tenure/internal/render/workload"
@@ -36,28 +38,42 @@ func BenchmarkVirtualWorkloads(b *testing.B) {
 	hub, inside := n.podsOf(n.cluster.Kubeconfig(), "blue-pods"), n.podsOf(strings.TrimPrefix(g.kubeconfig, "--kubeconfig="), "default")
 	// timed creates pods on one side, and waits until as many are seen on another.
 	timed := func(from, to typed.PodInterface, prefix, fields string, count int, isThere func(*corev1.Pod) bool) float64 {
-		changes, err := to.Watch(n.Context(), metav1.ListOptions{})
+		now, err := to.List(n.Context(), metav1.ListOptions{Limit: 1})
+		n.must(err)
+		// A busy server ends a watch that falls behind.
+		changes, err := watchtools.NewRetryWatcherWithContext(n.Context(), now.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: to.Watch})
 		n.must(err)
 		defer changes.Stop()
-		var sending errgroup.Group
-		sending.SetLimit(senders)
-		start, seen := time.Now(), sets.New[string]()
+		pods := make(chan *corev1.Pod, count)
 		for i := range count {
 			pod := &corev1.Pod{}
 			n.must(yaml.Unmarshal([]byte(sleeper(fmt.Sprint(prefix, "-", i), fields)), pod))
+			pods <- pod
+		}
+		close(pods)
+		var sending errgroup.Group
+		start, seen := time.Now(), sets.New[string]()
+		for range senders {
 			sending.Go(func() error {
-				_, err := from.Create(n.Context(), pod, metav1.CreateOptions{})
-				return err
+				for pod := range pods {
+					if _, err := from.Create(n.Context(), pod, metav1.CreateOptions{}); err != nil {
+						changes.Stop()
+						return err
+					}
+				}
+				return nil
 			})
 		}
-		n.must(sending.Wait())
 		for change := range changes.ResultChan() {
 			if pod := change.Object.(*corev1.Pod); strings.HasPrefix(pod.Name, prefix+"-") && isThere(pod) && seen.Insert(pod.Name).Len() == count {
-				return time.Since(start).Seconds()
+				break
 			}
 		}
-		b.Fatalf("only %d of %d pods came", seen.Len(), count)
-		return 0
+		took := time.Since(start).Seconds()
+		if n.must(sending.Wait()); seen.Len() != count {
+			b.Fatalf("only %d of %d pods came", seen.Len(), count)
+		}
+		return took
 	}
 	var direct, synced []float64
 	for i := range starts {

@@ -199,7 +199,18 @@ func deleteAndMakeAgain(g *guest) {
 	again := g.startGuest("dev", "clusterVersionName: v1-37")
 	again.awaitInside(`shop-\S+ +1/1 +Running`, "get", "pods")
 	again.awaitInShop("^kept", "cat /orders/one")
+	again.applyInside(`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {selector: {matchLabels: {app: agent}},
+  template: {metadata: {labels: {app: agent}}, spec: {terminationGracePeriodSeconds: 1,
+    containers: [{name: c, image: "` + busybox + `", command: [sleep, "3600"]}]}}}}`)
+	again.awaitInside(`agent-\S+ +1/1 +Running`, "get", "pods")
 	again.run(harness.Binary("helm/bin/helm"), again.kubeconfig, "uninstall", "shop")
-	again.inside("delete", "pods", "--all")
+	again.inside("delete", "pods", "-l", "app!=agent")
+
+	// The node's stand-in goes with its last copy, so nobody but the syncer would remove the DaemonSet's pod.
+	syncer := again.process("syncer")
+	g.must(syscall.Kill(syncer, syscall.SIGSTOP))
+	g.kubectl("-n", "blue-pods", "delete", "pods", "--all", "--force")
+	g.must(syscall.Kill(syncer, syscall.SIGKILL))
+	again.awaitInside("No resources", "get", "pods")
 	g.until("the claim has gone with its original", func() bool { return again.copies("pods,services,configmaps,secrets,pvc", "{.metadata.name}") == "" })
 }

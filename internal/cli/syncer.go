@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,6 +19,9 @@ import (
 	"github.com/tenure/tenure/internal/syncer/names"
 	"github.com/tenure/tenure/internal/syncer/store"
 )
+
+// Each virtual cluster has a syncer, whose heap is nearly all caches. Go would let it grow to twice their size.
+const syncerHeadroomPercent = 25
 
 // syncerFlags are those of both processes that read the hub.
 type syncerFlags struct {
@@ -68,6 +72,7 @@ func newSyncerCommand() *cobra.Command {
 			}
 			options.Inside, options.Translator, options.Log = syncerConfig(address, inside), shared.Translator, newLog(cmd.ErrOrStderr(), "text", 0)
 			klog.SetLogger(options.Log.V(1))
+			debug.SetGCPercent(syncerHeadroomPercent)
 			if err := syncer.Run(cmd.Context(), options); cmd.Context().Err() == nil {
 				return err
 			}

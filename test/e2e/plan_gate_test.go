@@ -46,6 +46,10 @@ func TestPlanShowsSettings(t *testing.T) {
 	}
 	s.expectDiffs(v1alpha1.Problem{Diffs: result.Settings[0].Diffs},
 		"spec.overrides[0].patch:(hidden)>(hidden) spec.policy.maxRemovals:50>1 spec.rollout.stages[prod].manual:->true")
+	s.contains(fmt.Sprint(result.Notes), "goes out in stages")
+	if result, _ = s.plan("", "--removed "+s.file(owner("", "", "one"))); strings.Contains(fmt.Sprint(result.Notes), "stages") {
+		s.Errorf("a deletion is said to be staged: %v", result.Notes)
+	}
 
 	s.place(objects(configMap("c", "k: v")), "suspend: false", `overrides: [{namespaces: {names: ["@-a"]}, skip: true}]`)
 	s.expect(thePlacement, "status.warnings", "")

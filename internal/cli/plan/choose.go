@@ -60,7 +60,8 @@ func (r *run) choose(kind string, given owner.Object) {
 	if r.Here {
 		*selection = nil
 	}
-	if len(staging.Stages) > 0 {
+	// A deletion takes effect everywhere at once.
+	if delete(r.stages, name); len(staging.Stages) > 0 && subject.GetDeletionTimestamp() == nil {
 		r.stages[name] = staging.Stages
 	}
 	*staging, subject.OwnerStatus().Rollout, r.subjects[name] = v1alpha1.Rollout{}, nil, subject

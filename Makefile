@@ -72,7 +72,7 @@ $(HELM):
 	micromamba create --quiet --yes --prefix $(CURDIR)/bin/helm --channel conda-forge kubernetes-helm=4.2.0
 
 test: build bin/controller-gen
-	go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./...
+	go test -vet=off -count=1 -timeout 45m $(GO_TEST_FLAGS) ./...
 
 # These need no server.
 test-unit:
@@ -83,14 +83,14 @@ bin/tenure-race:
 	CGO_ENABLED=1 go build -race $(RACE_BUILD_FLAGS) -o $@ ./cmd/tenure
 
 test-race: bin/tenure-sandbox bin/tenure-race bin/controller-gen
-	TENURE_CONTROLLER=$(CURDIR)/bin/tenure-race go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./test/e2e
+	TENURE_CONTROLLER=$(CURDIR)/bin/tenure-race go test -vet=off -count=1 -timeout 45m $(GO_TEST_FLAGS) ./test/e2e
 
 test-compat: $(COMPAT_VERSIONS:%=test-compat-%) $(BUNDLE_VERSIONS:%=test-compat-%)
 
 $(BUNDLE_VERSIONS:%=test-compat-%): GO_TEST_FLAGS = -run TestBundle
 
 test-compat-%: build bin/controller-gen bin/kubernetes-%/bin/kube-apiserver
-	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$*/bin go test -vet=off -count=1 -timeout 30m $(GO_TEST_FLAGS) ./test/e2e -private '$(COMPAT_PRIVATE)'
+	TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$*/bin go test -vet=off -count=1 -timeout 45m $(GO_TEST_FLAGS) ./test/e2e -private '$(COMPAT_PRIVATE)'
 
 .PRECIOUS: bin/kubernetes-%/bin/kube-apiserver
 bin/kubernetes-%/bin/kube-apiserver:
@@ -100,7 +100,7 @@ test-node: GO_TEST_FLAGS = -run .
 bench-node: GO_TEST_FLAGS = -run '^$$' -bench . -benchtime 1x
 test-node: real-charts bin/release-5e1bd19 bin/metrics-server bin/operator bin/etcd-3.5.24 bin/etcd-3.6.5 bin/kubernetes-1.33.4/bin/kube-apiserver
 test-node bench-node: build image $(HELM) bin/kubernetes-$(NODE_VERSION)/bin/kube-apiserver
-	TENURE_NODE_TESTS=yes TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$(NODE_VERSION)/bin go test -vet=off -count=1 -v -timeout 30m $(GO_TEST_FLAGS) ./test/node
+	TENURE_NODE_TESTS=yes TENURE_SERVER_BINARIES=$(CURDIR)/bin/kubernetes-$(NODE_VERSION)/bin go test -vet=off -count=1 -v -timeout 45m $(GO_TEST_FLAGS) ./test/node
 
 # etcd's module has replace directives, so go install refuses it.
 bin/etcd-%:

@@ -247,7 +247,8 @@ func (m *standIn) list(w http.ResponseWriter, r *http.Request, resource string) 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	kind, objects := m.visible(r, resource)
-	fmt.Fprintf(w, `{%sList", "metadata": {"resourceVersion": "%d"}, "items": [%s]}`, strings.TrimSuffix(kind, `"`), m.version+1, bytes.Join(objects, []byte(",")))
+	fmt.Fprintf(w, `{%sList", "metadata": {"resourceVersion": "%d"}, "items": [%s]}`,
+		strings.TrimSuffix(kind, `"`), m.version+1, bytes.Join(objects, []byte(",")))
 }
 
 func (m *standIn) watch(w http.ResponseWriter, r *http.Request, resource string) {

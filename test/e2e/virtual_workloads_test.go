@@ -31,6 +31,11 @@ func TestVirtualClusterWorkloadsStayInTheirTenant(t *testing.T) {
 	copied, secret := "pods @-b/"+own.Name("default", "web"), "secrets @-b/"+own.Name("default", "login")
 	s.await(copied, "spec.volumes[name=v].secret.secretName", own.Name("default", "login"))
 
+	inside.apply(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: default},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	claim := "persistentvolumeclaims @-b/" + own.Name("default", "data")
+	s.await(claim, "status.phase", "Pending")
+
 	s.run("the guard keeps copies to the syncer, and pods off the node, with no pod security", func(s *scene) {
 		s.fails(alice.tryPatch(secret, `{stringData: {k: mine}}`), "copies from a virtual cluster")
 		s.fails(alice.tryPatch(copied, `{metadata: {labels: {virtual.tenure.dev/cluster: null}}}`), "copies from a virtual cluster")
@@ -61,7 +66,10 @@ func TestVirtualClusterWorkloadsStayInTheirTenant(t *testing.T) {
 		s.awaitGone("rolebindings.rbac.authorization.k8s.io @-b/" + string(own) + "-syncer")
 		s.expect(copied, "metadata.deletionTimestamp", "")
 	})
+	alice.patch(theVirtualCluster, `{spec: {volumeRetention: Delete}}`)
 	alice.remove(theVirtualCluster)
+	// It is the other tenant's now.
+	s.expect(claim, "metadata.deletionTimestamp", "")
 	s.expectAbsent(copied)
 	s.expectAbsent(secret)
 }

@@ -20,6 +20,10 @@ import (
 // removeWorkloads takes away the copies of a deleted cluster. Its syncer has lost its rights by now, so none comes back.
 func removeWorkloads(ctx context.Context, hub *client.Connection, cluster *v1alpha1.VirtualCluster) error {
 	namespace, own := string(cluster.Spec.Workloads.Namespace), virtual.Cluster(controlplane.NamesOf(cluster).Namespace)
+	deletesClaims, err := mayDeleteClaims(ctx, hub, cluster)
+	if err != nil {
+		return err
+	}
 	retain := fmt.Appendf(nil, `{"metadata": {"labels": {%q: null, %q: %q}}}`, virtual.ClusterLabel, virtual.RetainedLabel, own)
 	// The pods go first, since they may need the rest until they have stopped.
 	for _, resource := range []string{"pods", "services", "configmaps", "secrets", "persistentvolumeclaims"} {
@@ -32,7 +36,7 @@ func removeWorkloads(ctx context.Context, hub *client.Connection, cluster *v1alp
 		for _, item := range items {
 			switch {
 			case item.DeletionTimestamp != nil:
-			case resource == "persistentvolumeclaims" && cluster.Spec.VolumeRetention != "Delete":
+			case resource == "persistentvolumeclaims" && !deletesClaims:
 				_, err = copies.Patch(ctx, item.Name, types.MergePatchType, retain, metav1.PatchOptions{})
 			default:
 				err = copies.Delete(ctx, item.Name, metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(item.UID))})
@@ -46,4 +50,20 @@ func removeWorkloads(ctx context.Context, hub *client.Connection, cluster *v1alp
 		}
 	}
 	return nil
+}
+
+// mayDeleteClaims is false in a namespace that has moved to another tenant, whose data they now are.
+func mayDeleteClaims(ctx context.Context, hub *client.Connection, cluster *v1alpha1.VirtualCluster) (bool, error) {
+	if cluster.Spec.VolumeRetention != "Delete" {
+		return false, nil
+	}
+	var tenants [2]string
+	for i, name := range []string{cluster.Namespace, string(cluster.Spec.Workloads.Namespace)} {
+		namespace, err := hub.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return false, ctrlclient.IgnoreNotFound(err)
+		}
+		tenants[i] = v1alpha1.TenantOf(name, namespace.Labels)
+	}
+	return tenants[1] == "" || tenants[1] == tenants[0], nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,9 +23,7 @@ func (p *planner) advance(ctx context.Context, cluster *v1alpha1.VirtualCluster)
 	if err := p.readRecord(ctx, cluster); err != nil {
 		return state, err
 	}
-	if p.record.IsUnderWay() && p.record.HasServed(p.deployment) {
-		p.record = p.record.Succeeded(cluster.Spec)
-	}
+	p.record = p.record.Settled(cluster.Spec, p.deployment)
 	// A cluster that is made anew from the file of an upgraded one has no data to move.
 	if upgraded := cluster.Spec.UpgradeTo; p.retained == nil && upgraded != "" {
 		if _, err := p.version(ctx, upgraded); err == nil {
@@ -39,7 +38,8 @@ func (p *planner) advance(ctx context.Context, cluster *v1alpha1.VirtualCluster)
 	if err != nil {
 		return state, err
 	}
-	goal := controlplane.Goal{Version: target.Name, Etcd: controlplane.EtcdOf(target.Spec), Digest: model.Digest(nil, target.Name, target.Spec)}
+	p.record = p.record.KeepingEtcdImage(current.Spec, controlplane.ImageOf(p.deployment, "etcd"))
+	goal := controlplane.Goal{Version: target.Name, Etcd: p.record.EtcdToward(target.Spec), Digest: model.Digest(nil, target.Name, target.Spec)}
 	if p.record.IsUnderWay() && p.record.Step.Goal != goal.Digest {
 		p.record = p.record.Failed(controlplane.State{Cause: "its target changed while it was under way"})
 	}
@@ -90,7 +90,7 @@ func (p *planner) readRecord(ctx context.Context, cluster *v1alpha1.VirtualClust
 
 // begin takes the next step toward a goal, if one is needed and nothing is in its way.
 func (p *planner) begin(goal controlplane.Goal, current, target *v1alpha1.ClusterVersion) {
-	switch next, pinned := p.record.Toward(current.Name, goal), current.Spec.Etcd.Image; {
+	switch next, pinned := p.record.Toward(current.Name, goal, time.Now()), current.Spec.Etcd.Image; {
 	case !next.IsUnderWay():
 		p.record = next
 	case p.image(target) == "":

@@ -43,11 +43,31 @@ func unrecordedEtcd(kubernetes int) int {
 	return 7
 }
 
-// etcd returns the component for a minor release. An image of another one gives way to the official image.
+// EtcdToward is EtcdOf for data that exists. An image that names no release is taken for the data's.
+func (r Record) EtcdToward(version v1alpha1.ClusterVersionSpec) int {
+	if image := version.Etcd.Image; image != "" && EtcdOfImage(image) == 0 && r.Etcd != 0 {
+		return r.Etcd
+	}
+	return EtcdOf(version)
+}
+
+// KeepingEtcdImage remembers the running image once its ClusterVersion names a later one, since a hub may be unable to pull the official one.
+func (r Record) KeepingEtcdImage(version v1alpha1.ClusterVersionSpec, running string) Record {
+	if EtcdOfImage(version.Etcd.Image) <= r.Etcd {
+		r.EtcdImage = ""
+	} else if EtcdOfImage(running) == r.Etcd && r.Etcd != 0 {
+		r.EtcdImage = running
+	}
+	return r
+}
+
+// etcd returns the component for a minor release. An image of another one gives way to the remembered or the official image.
 func (p *Plane) etcd() (v1alpha1.Component, string) {
 	component, minor := p.Version.Etcd, cmp.Or(p.Record.runningEtcd(), EtcdOf(p.Version))
 	if given := EtcdOfImage(component.Image); given != 0 && given != minor {
-		component.Image = ""
+		if component.Image = p.Record.EtcdImage; EtcdOfImage(component.Image) != minor {
+			component.Image = ""
+		}
 	}
 	return component, cmp.Or(etcdTags[minor], fmt.Sprintf("3.%d.0-0", minor))
 }

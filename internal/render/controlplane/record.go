@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"strconv"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 
@@ -22,14 +23,17 @@ type Record struct {
 	From    string `json:"from,omitempty"`
 	Version string `json:"version,omitempty"`
 	// Etcd is its minor release, and 0 until it has run.
-	Etcd int  `json:"etcd,omitempty"`
-	Step Step `json:"step,omitzero"`
+	Etcd int `json:"etcd,omitempty"`
+	// EtcdImage is the one that runs the data while the ClusterVersion's own is of a later release.
+	EtcdImage string `json:"etcdImage,omitempty"`
+	Step      Step   `json:"step,omitzero"`
 	// IsInferred means that none was kept, and that none need be while it stays the default.
 	IsInferred bool `json:"-"`
 }
 
 // Step is the newest move of an upgrade. Each takes a snapshot, and moves etcd by one minor release at most.
 type Step struct {
+	// Number also names its snapshot, so no two steps on one volume may share it.
 	Number  int    `json:"number"`
 	Version string `json:"version"`
 	Etcd    int    `json:"etcd"`
@@ -88,7 +92,7 @@ func (r Record) runningEtcd() int {
 
 // Succeeded ends a step whose pod has been ready. Clients may have written since, so there is no way back.
 func (r Record) Succeeded(spec v1alpha1.VirtualClusterSpec) Record {
-	r.From, r.Version, r.Etcd, r.Step.Outcome = spec.ClusterVersionName, r.Step.Version, r.Step.Etcd, Done
+	r.From, r.Version, r.Etcd, r.Step.Outcome, r.Step.Failure = spec.ClusterVersionName, r.Step.Version, r.Step.Etcd, Done, ""
 	return r
 }
 
@@ -101,15 +105,25 @@ func (r Record) Failed(state State) Record {
 }
 
 // Toward begins the next step, if one is needed. The plane must run, so that an earlier step has been undone.
-func (r Record) Toward(current string, goal Goal) Record {
+func (r Record) Toward(current string, goal Goal, now time.Time) Record {
+	// A mere count would repeat itself on a hub that is restored from a backup.
+	number := max(r.Step.Number+1, int(now.Unix()))
 	switch {
 	case goal.Version == current && goal.Etcd <= r.Etcd:
 		r.Step.Failure = ""
 	case r.Step.Failure != "" && r.Step.Goal == goal.Digest:
 	case goal.Etcd > r.Etcd+1:
-		r.Step = Step{Number: r.Step.Number + 1, Version: current, Etcd: r.Etcd + 1, Goal: goal.Digest, Outcome: UnderWay}
+		r.Step = Step{Number: number, Version: current, Etcd: r.Etcd + 1, Goal: goal.Digest, Outcome: UnderWay}
 	default:
-		r.Step = Step{Number: r.Step.Number + 1, Version: goal.Version, Etcd: max(goal.Etcd, r.Etcd), Goal: goal.Digest, Outcome: UnderWay}
+		r.Step = Step{Number: number, Version: goal.Version, Etcd: max(goal.Etcd, r.Etcd), Goal: goal.Digest, Outcome: UnderWay}
+	}
+	return r
+}
+
+// Settled ends a step whose pod has served. That also holds for one that was given up, if its pod got ready before it was replaced.
+func (r Record) Settled(spec v1alpha1.VirtualClusterSpec, deployment *appsv1.Deployment) Record {
+	if r.Step.Outcome != Done && r.HasServed(deployment) {
+		return r.Succeeded(spec)
 	}
 	return r
 }

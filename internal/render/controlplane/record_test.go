@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"pgregory.net/rapid"
@@ -34,7 +35,7 @@ func TestStepsMoveEtcdByOneAndNeverBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spec, record := v1alpha1.VirtualClusterSpec{ClusterVersionName: "old"}, Record{Etcd: rapid.IntRange(5, 9).Draw(t, "has")}
 		goal := Goal{Version: "new", Etcd: rapid.IntRange(5, 9).Draw(t, "wants"), Digest: "first"}
-		for record = record.Toward(record.Current(spec), goal); record.IsUnderWay(); record = record.Toward(record.Current(spec), goal) {
+		for record = record.Toward(record.Current(spec), goal, time.Time{}); record.IsUnderWay(); record = record.Toward(record.Current(spec), goal, time.Time{}) {
 			if rise := record.Step.Etcd - record.Etcd; rise < 0 || rise > 1 {
 				t.Fatalf("%+v", record)
 			}
@@ -46,7 +47,7 @@ func TestStepsMoveEtcdByOneAndNeverBack(t *testing.T) {
 				continue
 			}
 			failed := record.Failed(State{Cause: "broken"})
-			if failed.runningEtcd() != record.Etcd || failed.Toward(record.Current(spec), goal) != failed {
+			if failed.runningEtcd() != record.Etcd || failed.Toward(record.Current(spec), goal, time.Time{}) != failed {
 				t.Fatalf("it does not go back and stay there: %+v", failed)
 			}
 			record, goal.Digest = failed, goal.Digest+" again"
@@ -77,6 +78,47 @@ func TestRetainedDataWithNoRecordKeepsTheImageThatItWasGiven(t *testing.T) {
 		version := v1alpha1.ClusterVersionSpec{KubernetesVersion: release, Etcd: v1alpha1.Component{Image: "etcd:3.5.9"}}
 		if got := EtcdBehind(map[string]string{minorAnnotation: "34"}, &appsv1.Deployment{}, version); got != want {
 			t.Errorf("%s: %d, want %d", release, got, want)
+		}
+	}
+}
+
+func TestAStepThatWasGivenUpButHasServedIsNotUndone(t *testing.T) {
+	spec := v1alpha1.VirtualClusterSpec{ClusterVersionName: "old"}
+	failed := Record{Step: Step{Number: 2, Version: "new", Outcome: UnderWay}}.Failed(State{Cause: "a slow pull"})
+	for step, want := range map[string]string{"2": "new", "": "old"} {
+		deployment := &appsv1.Deployment{Status: appsv1.DeploymentStatus{Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1}}
+		deployment.Spec.Template.Annotations = map[string]string{stepAnnotation: step}
+		if got := failed.Settled(spec, deployment); got.Current(spec) != want || (got.Step.Failure == "") != (want == "new") {
+			t.Errorf("with a ready pod of step %q: %+v", step, got)
+		}
+	}
+}
+
+func TestARestoredRecordTakesANewSnapshot(t *testing.T) {
+	backedUp, goal, now := Record{Etcd: 6}, Goal{Version: "new", Etcd: 6}, time.Now()
+	if first, again := backedUp.Toward("old", goal, now), backedUp.Toward("old", goal, now.Add(time.Minute)); first.Step.Number == again.Step.Number {
+		t.Errorf("both steps are number %d", first.Step.Number)
+	}
+}
+
+func TestAnImageWithNoReleaseDoesNotMoveEtcd(t *testing.T) {
+	for image, want := range map[string]int{"mirror/etcd@sha256:3": 5, "mirror/etcd:3.7.0": 7, "": 6} {
+		if got := (Record{Etcd: 5}).EtcdToward(v1alpha1.ClusterVersionSpec{KubernetesVersion: "v1.34.0", Etcd: v1alpha1.Component{Image: image}}); got != want {
+			t.Errorf("%q leads to 3.%d, want 3.%d", image, got, want)
+		}
+	}
+}
+
+func TestARaisedEtcdImageKeepsTheOldOneUntilItHasServed(t *testing.T) {
+	const old, raised = "mirror/etcd:3.5.9", "mirror/etcd:3.6.1"
+	version := v1alpha1.ClusterVersionSpec{Etcd: v1alpha1.Component{Image: raised}}
+	waiting := Record{Etcd: 5}.KeepingEtcdImage(version, old)
+	begun := waiting.Toward("v", Goal{Version: "v", Etcd: 6}, time.Time{}).KeepingEtcdImage(version, raised)
+	for record, want := range map[Record]string{
+		waiting: old, begun: raised, begun.Failed(State{}): old, begun.Succeeded(v1alpha1.VirtualClusterSpec{}): raised,
+	} {
+		if got, _ := (&Plane{Record: record.KeepingEtcdImage(version, raised), Version: version}).etcd(); got.Image != want {
+			t.Errorf("%+v runs %q, want %s", record, got.Image, want)
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/tenure/tenure/api/v1alpha1"
 )
 
 // HiddenMark stands for a value that is not shown.
@@ -36,4 +38,15 @@ func (h Hidden) Redact(message string) string {
 		}
 	}
 	return strings.NewReplacer(pairs...).Replace(message)
+}
+
+// HideLive returns the diffs without what the objects have now.
+func HideLive(diffs []v1alpha1.Diff) []v1alpha1.Diff {
+	diffs = slices.Clone(diffs)
+	for i := range diffs {
+		if diffs[i].Have != nil {
+			diffs[i].Have = new(HiddenMark)
+		}
+	}
+	return diffs
 }

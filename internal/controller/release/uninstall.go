@@ -61,4 +61,9 @@ func (t *turn) showLeaving(r *release, placed *chart.Result) {
 	if t.next.showing[r.name] = leaving; !t.IsPreview && !r.IsDeleting && t.hasDeleteHooks(r, placed) {
 		t.next.Hooked.Insert(keysOf(placed.Objects)...)
 	}
+	if placed != nil && len(placed.Hidden) > 0 {
+		for _, key := range keysOf(placed.Objects) {
+			t.next.LeftBehind[key] = placed.Hidden
+		}
+	}
 }

@@ -28,7 +28,7 @@ type view struct {
 
 func newView(answers int) *view {
 	return &view{
-		Releases: model.Releases{Coming: sets.New[model.Key](), Hooked: sets.New[model.Key]()},
+		Releases: model.Releases{Coming: sets.New[model.Key](), Hooked: sets.New[model.Key](), LeftBehind: map[model.Key]model.Hidden{}},
 		answers:  answers, showing: map[types.NamespacedName]string{}, adopting: sets.New[types.NamespacedName](),
 	}
 }

@@ -29,7 +29,8 @@ func takeMember(cmd *cobra.Command, kube genericclioptions.RESTClientGetter, usa
 		}
 		if err == nil && *member != v1alpha1.Hub {
 			// A tenant may be on a member that they cannot read.
-			if err = hub.Read(cmd.Context(), stored.Resource("memberclusters"), "", *member, &v1alpha1.MemberCluster{}); apierrors.IsForbidden(err) {
+			err = hub.Read(cmd.Context(), stored.Resource("memberclusters"), "", *member, &v1alpha1.MemberCluster{})
+			if apierrors.IsForbidden(err) && inKubeconfig(kube, *member) == nil {
 				err = nil
 			}
 		}

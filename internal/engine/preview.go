@@ -42,8 +42,8 @@ func (p *Preview) ComparedLocally() []string { return p.recorder.ComparedLocally
 // Unimpersonated returns the accounts in whose place the caller's own rights were used.
 func (p *Preview) Unimpersonated() []string { return p.recorder.Unimpersonated() }
 
-// AssumeNamespace goes on as if a namespace had been applied, and had lost some labels.
-func (p *Preview) AssumeNamespace(namespace metav1.Object, dropped []string) {
+// AssumeNamespace goes on as if a namespace had been applied, and had lost some labels and annotations.
+func (p *Preview) AssumeNamespace(namespace metav1.Object, dropped model.Target) {
 	apply.AssumeNamespace(p.schedule, namespace, dropped)
 }
 

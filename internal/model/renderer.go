@@ -19,6 +19,18 @@ func (t Target) Equal(other Target) bool {
 	return t.Name == other.Name && maps.Equal(t.Labels, other.Labels) && maps.Equal(t.Annotations, other.Annotations)
 }
 
+// Beyond returns the labels and annotations whose keys the other lacks.
+func (t Target) Beyond(other Target) Target {
+	beyond := Target{Name: t.Name, Labels: maps.Clone(t.Labels), Annotations: maps.Clone(t.Annotations)}
+	for key := range other.Labels {
+		delete(beyond.Labels, key)
+	}
+	for key := range other.Annotations {
+		delete(beyond.Annotations, key)
+	}
+	return beyond
+}
+
 // Cluster is what a renderer may know about the cluster that it renders for.
 type Cluster interface {
 	Target() Target

@@ -141,6 +141,14 @@ func TestPlanOfATenantsOwner(t *testing.T) {
 	if len(far.Changes) > 0 || !strings.Contains(fmt.Sprint(far.Unknown), "on members") {
 		s.Errorf("on a member: %+v", far)
 	}
+	if typo, exit := s.plan(next, "--as @-olivia --cluster nowhere"); exit != 1 || !strings.Contains(fmt.Sprint(typo.Unknown), "on nowhere") {
+		s.Errorf("on a cluster that she cannot see, it exits with %d: %+v", exit, typo)
+	}
+	config, err := clientcmd.LoadFromFile(s.cluster.Kubeconfig())
+	s.must(err)
+	if named, _ := s.plan(next, "--as @-olivia --cluster "+config.Contexts[config.CurrentContext].Cluster); !reflect.DeepEqual(named.Changes, hers.Changes) {
+		s.Errorf("on her kubeconfig's cluster: %+v", named)
+	}
 	s.contains(s.tenure("objects tenantplacement/@ -n @-x --as @-olivia"), "ConfigMap/kept", "Secret/s")
 }
 

@@ -31,6 +31,7 @@ func (r *run) collect(ctx context.Context) {
 		o := &r.outcomes[i]
 		changes := append(r.limitChanges(ctx, o.name), r.changesOf(o)...)
 		holdRemovals(changes, o.plan.MaxRemovals())
+		r.hideFormerValues(o.name, changes)
 		for _, change := range changes {
 			object := fmt.Sprint(change.Cluster, " ", schema.FromAPIVersionAndKind(change.APIVersion, change.Kind).GroupKind(),
 				" ", change.Namespace, "/", change.Name)
@@ -106,25 +107,6 @@ func (r *run) checkAgainstAssumed(ctx context.Context, change model.Change) mode
 		}
 	}
 	return change
-}
-
-// doubtReaders names the charts that take their values from an object which another owner is about to change.
-func (r *run) doubtReaders(writer marks.Owner, changes []model.Change) {
-	written := sets.New[string]()
-	for _, change := range changes {
-		if change.Cluster == v1alpha1.Hub && change.Verb != model.Flag && (change.Kind == "ConfigMap" || change.Kind == builtin.Secret.Kind) {
-			written.Insert(change.Kind + " " + change.Namespace + "/" + change.Name)
-		}
-	}
-	for _, reader := range all[*v1alpha1.Placement](r.state) {
-		for _, chart := range reader.Spec.Charts {
-			for _, values := range chart.ValuesFrom {
-				if source := fmt.Sprint(values.Kind, " ", values.Namespace, "/", values.Name); written.Has(source) {
-					r.cannotTell("what Placement/%s would do once %s has changed its values in %s", reader.Name, writer, source)
-				}
-			}
-		}
-	}
 }
 
 func describe(name marks.Owner, from model.Change) Change {

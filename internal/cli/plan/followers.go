@@ -36,6 +36,10 @@ func (r *run) chooseFollowers(ctx context.Context) error {
 		if clusters, isTouched := r.touches(r.withClass(ctx, candidate)); isTouched {
 			r.choose(kind, candidate)
 			r.followers[name] = clusters
+			// A member that changes stage changes revision, and only the newest is planned.
+			if staged := candidate.OwnerStatus().Rollout; staged != nil && staged.Revision != staged.FinishedRevision {
+				r.cannotTell("all that %s would do, since its clusters are at different points of a rollout", name)
+			}
 		}
 	}
 	s := r.shifts
@@ -78,7 +82,7 @@ func (r *run) withClass(ctx context.Context, subject owner.Object) owner.Object 
 
 // touches returns the clusters on which the shifts may change what an owner does. Nil is all of them.
 func (r *run) touches(candidate owner.Object) (clusters sets.Set[string], isTouched bool) {
-	clusters, aims, text := sets.New[string](), aimsOf(candidate), r.textOf(candidate)
+	clusters, aims, text := sets.New[string](), aimsOf(candidate), r.state.textOf(candidate)
 	for name, member := range r.shifts.members {
 		if aims.Clusters != nil && aims.Clusters.Pick != nil {
 			return nil, true
@@ -123,12 +127,12 @@ func (r *run) touches(candidate owner.Object) (clusters sets.Set[string], isTouc
 }
 
 // textOf has all that an owner is made from: its spec, and its class's or Blueprint's.
-func (r *run) textOf(subject owner.Object) string {
+func (s *snapshot) textOf(subject owner.Object) string {
 	switch typed := subject.(type) {
 	case *v1alpha1.Tenant:
-		return specOf(typed) + specOf(r.state.find(&v1alpha1.TenantClass{}, ctrlclient.ObjectKey{Name: typed.Spec.ClassName}))
+		return specOf(typed) + specOf(s.find(&v1alpha1.TenantClass{}, ctrlclient.ObjectKey{Name: typed.Spec.ClassName}))
 	case *v1alpha1.Topology:
-		return specOf(typed) + specOf(r.state.find(&v1alpha1.Blueprint{}, ctrlclient.ObjectKey{Name: typed.Spec.Blueprint}))
+		return specOf(typed) + specOf(s.find(&v1alpha1.Blueprint{}, ctrlclient.ObjectKey{Name: typed.Spec.Blueprint}))
 	}
 	return specOf(subject)
 }
@@ -164,7 +168,7 @@ func (r *run) chooseKinds() {
 	for cluster, defined := range r.shifts.definitions {
 		for kind, definition := range defined {
 			for _, subject := range r.subjects {
-				if !r.shifts.planned.Has(kind.Kind) && !uses(subject, r.textOf(subject), kind) {
+				if !r.shifts.planned.Has(kind.Kind) && !uses(subject, r.state.textOf(subject), kind) {
 					continue
 				}
 				if r.kinds[cluster] == nil {

@@ -64,6 +64,9 @@ func Make(ctx context.Context, hub *client.Connection, isHub bool, files Files, 
 	if err == nil {
 		err = r.leaveOutWhatIsSoAnyway(ctx)
 	}
+	if err == nil {
+		err = r.doubtRefs(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,7 @@ func (r *run) removeAll(ctx context.Context, files Files, applied sorted) error 
 	}
 	// What others use goes last, since they may be going too.
 	var used []manifests.Document
+	var plain []string
 	for _, document := range slices.Concat(removed.others, removed.own) {
 		if done.Has(identify(document)) {
 			continue
@@ -46,6 +47,9 @@ func (r *run) removeAll(ctx context.Context, files Files, applied sorted) error 
 		done.Insert(identify(document))
 		switch kind, _ := catalog.Find(document.GetKind()); {
 		case document.GroupVersionKind().Group != v1alpha1.Group:
+			if key := identify(document); key.GroupKind != builtin.Namespace && key.GroupKind != builtin.CRD && r.blueprintOf(document) == nil {
+				plain = append(plain, words.Subject(key.Kind, document.GetNamespace(), key.Name, ""))
+			}
 			err = r.removeOther(ctx, document)
 		case kind.IsOwner():
 			r.removeOwner(kind.Kind, r.findLive(document))
@@ -55,6 +59,12 @@ func (r *run) removeAll(ctx context.Context, files Files, applied sorted) error 
 		if err != nil {
 			return err
 		}
+	}
+	if err := r.removeResidents(ctx); err != nil {
+		return err
+	}
+	if len(plain) > 0 {
+		r.cannotTell("what deleting %s does, since objects of other kinds than Tenure's are not planned", some(plain))
 	}
 	for _, document := range used {
 		r.removeUsed(document.GetKind(), r.findLive(document))
@@ -93,10 +103,13 @@ func (r *run) removeWithContents(apiVersion, kind, name, contents string) {
 	})
 }
 
-func (r *run) removeNamespace(ctx context.Context, name string) error {
-	r.removeWithContents("v1", builtin.Namespace.Kind, name, "all the objects in it")
+// removeResidents deletes the owners in the namespaces that go.
+func (r *run) removeResidents(ctx context.Context) error {
+	if r.shifts.emptied.Len() == 0 {
+		return nil
+	}
 	return r.eachOwner(ctx, func(kind string, inside owner.Object) {
-		if inside.GetNamespace() == name {
+		if chosen := r.subjects[nameOf(kind, inside)]; r.shifts.emptied.Has(inside.GetNamespace()) && (chosen == nil || chosen.GetDeletionTimestamp() == nil) {
 			r.removeOwner(kind, inside)
 		}
 	})

@@ -64,6 +64,9 @@ func (r *run) doubtUnseenFollowers() {
 
 // leaveOutWhatCannotBeTold takes out each subject of which a plan would say what is false, for want of rights.
 func (r *run) leaveOutWhatCannotBeTold() {
+	if r.Cluster != "" && r.Cluster != v1alpha1.Hub && r.unreadable.Has("MemberCluster") {
+		r.cannotTell("what would happen on %s, since you may not list members", r.Cluster)
+	}
 	for _, name := range r.names() {
 		subject := r.subjects[name]
 		selection, _ := partsOf(subject)
@@ -75,10 +78,11 @@ func (r *run) leaveOutWhatCannotBeTold() {
 		if _, follows := r.followers[name]; r.unreadable.Has(name.Kind) && !follows {
 			r.cannotTell("what %s has of kinds or on clusters that the files no longer name, since you may not list its kind", name)
 		}
-		if r.lacksSecrets && strings.Contains(r.textOf(subject), `"charts":[`) {
-			r.note("The records of the charts of %s are Secrets, so they are rendered as if for the first time. Hooks and generated values may differ.", name)
+		if r.lacksSecrets && hasCharts(r.state.textOf(subject)) {
+			r.note("The records of the charts of %s are Secrets, so they are rendered as if for the first time. "+
+				"Hooks and generated values may differ, and old values are hidden.", name)
 		}
-		if r.WithoutSecrets && uses(subject, "", builtin.Secret) {
+		if r.WithoutSecrets && uses(subject, r.state.textOf(subject), builtin.Secret) {
 			r.cannotTell("what %s would do to Secrets", name)
 		}
 		if asked := *selection; asked != nil && r.unreadable.Has("MemberCluster") {
@@ -89,7 +93,7 @@ func (r *run) leaveOutWhatCannotBeTold() {
 }
 
 func (r *run) whyUntold(name marks.Owner, subject owner.Object) string {
-	text, tenants := r.textOf(subject), all[*v1alpha1.Tenant](r.state)
+	text, tenants := r.state.textOf(subject), all[*v1alpha1.Tenant](r.state)
 	switch typed := subject.(type) {
 	case *v1alpha1.VirtualCluster:
 		if r.unreadable.Has("ClusterVersion") || r.lacksSecrets {
@@ -124,9 +128,27 @@ func readsSecrets(subject owner.Object, text string) bool {
 		source := typed.Spec.Source
 		return source.Chunks != nil && source.Chunks.Secret || source.OCI != nil && source.OCI.PullSecret != ""
 	case peers.Peer:
-		_, text, _ = strings.Cut(text, `"charts":[`)
+		_, text, _ = strings.Cut(text, chartsField)
 	}
 	return names(text, builtin.Secret.Kind) || names(text, "secretRef") || strings.Contains(text, `"secret":true`)
+}
+
+const chartsField = `"charts":[`
+
+func hasCharts(text string) bool { return strings.Contains(text, chartsField) }
+
+// hideFormerValues is for live objects that a chart may have given secret values, when its record cannot say which those are.
+func (r *run) hideFormerValues(name marks.Owner, changes []model.Change) {
+	subject := r.subjects[name]
+	former := subject
+	if live, exists := r.live.find(subject, ctrlclient.ObjectKeyFromObject(subject)).(owner.Object); exists && !name.IsInstance() {
+		former = live
+	}
+	if r.lacksSecrets && hasCharts(r.live.textOf(former)+r.state.textOf(subject)) {
+		for i := range changes {
+			changes[i].Diffs = model.HideLive(changes[i].Diffs)
+		}
+	}
 }
 
 // isGuesswork is true for a change to a Secret, or a hook, that may only seem to be one.

@@ -82,7 +82,8 @@ func (r *run) scope() string {
 		}
 		slices.Sort(kinds[cluster])
 	}
-	return fmt.Sprint(r.names(), r.followers, kinds)
+	going := slices.DeleteFunc(r.names(), func(name marks.Owner) bool { return r.subjects[name].GetDeletionTimestamp() == nil })
+	return fmt.Sprint(r.names(), going, r.followers, kinds)
 }
 
 func (r *run) execute(ctx context.Context) error {
@@ -143,7 +144,7 @@ func (r *run) startHub(ctx context.Context, host *owner.Host) error {
 		if shift := r.shifts.namespaces[place{v1alpha1.Hub, key.Name}]; key.GroupKind == builtin.Namespace && object == nil {
 			hub.ForgetNamespace(key.Name)
 		} else if key.GroupKind == builtin.Namespace {
-			hub.AssumeNamespace(object, sets.List(sets.KeySet(shift.before.Labels).Difference(sets.KeySet(shift.after.Labels))))
+			hub.AssumeNamespace(object, shift.before.Beyond(shift.after))
 		}
 	}
 	return err

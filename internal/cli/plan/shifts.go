@@ -30,6 +30,8 @@ import (
 type shifts struct {
 	members, tenants map[string]shift
 	namespaces       map[place]shift
+	// emptied are the hub's namespaces that an owner would delete.
+	emptied sets.Set[string]
 	// definitions are the CRDs that are new or changed, on each cluster.
 	definitions map[string]definitions
 	// planned are the kinds of which something would change.
@@ -47,13 +49,14 @@ type definitions = map[schema.GroupKind]*apiextensionsv1.CustomResourceDefinitio
 
 func newShifts() *shifts {
 	return &shifts{members: map[string]shift{}, tenants: map[string]shift{}, namespaces: map[place]shift{}, definitions: map[string]definitions{},
-		planned: sets.New[string]()}
+		planned: sets.New[string](), emptied: sets.New[string]()}
 }
 
 func (s *shifts) clone() *shifts {
 	cloned := newShifts()
 	maps.Copy(cloned.namespaces, s.namespaces)
 	maps.Copy(cloned.planned, s.planned)
+	maps.Copy(cloned.emptied, s.emptied)
 	for cluster, defined := range s.definitions {
 		cloned.definitions[cluster] = maps.Clone(defined)
 	}
@@ -95,6 +98,8 @@ func (s *shifts) note(before, after ctrlclient.Object) {
 func (s *shifts) notePlanned(change model.Change) {
 	s.planned.Insert(change.Kind)
 	switch kind := schema.FromAPIVersionAndKind(change.APIVersion, change.Kind).GroupKind(); {
+	case kind == builtin.Namespace && change.Verb == model.Delete && change.Cluster == v1alpha1.Hub:
+		s.emptied.Insert(change.Name)
 	case change.After == nil:
 	case kind == builtin.Namespace:
 		moved := shift{targetOf(&unstructured.Unstructured{Object: change.Before}), targetOf(&unstructured.Unstructured{Object: change.After})}
@@ -133,9 +138,8 @@ func (r *run) shiftNamespace(ctx context.Context, name string, written *unstruct
 			Annotations: manifests.AnnotationsAfter(live, written),
 		})
 	} else if live.Name != "" {
-		if err := r.removeNamespace(ctx, name); err != nil {
-			return err
-		}
+		r.removeWithContents("v1", builtin.Namespace.Kind, name, "all the objects in it")
+		r.shifts.emptied.Insert(name)
 	}
 	if !moved.before.Equal(moved.after) {
 		r.shifts.namespaces[place{v1alpha1.Hub, name}] = moved

@@ -2,6 +2,7 @@ package reach
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -89,7 +90,9 @@ func WithoutSecrets(connection *client.Connection) (*client.Connection, error) {
 		case info.Resource != "secrets" || info.APIGroup != "":
 			return next.RoundTrip(asked)
 		case info.Verb == "list" || info.Verb == "watch":
-			return answer(asked, info, emptyList(asked)), nil
+			none := emptyList(asked)
+			none.TypeMeta = cmp.Or(none.TypeMeta, metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"})
+			return answer(asked, info, none), nil
 		}
 		status := apierrors.NewNotFound(corev1.Resource("secrets"), info.Name).Status()
 		status.APIVersion, status.Kind = "v1", "Status"

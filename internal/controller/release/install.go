@@ -223,7 +223,7 @@ func (t *turn) foreseeInstall(r *release) {
 		return
 	}
 	if r.makesNamespace = r.makesNamespace || t.lacksNamespace(r); r.makesNamespace {
-		apply.AssumeNamespace(t.Schedule, newNamespace(r), nil)
+		apply.AssumeNamespace(t.Schedule, newNamespace(r), model.Target{})
 		t.foresee(model.Create, model.Key{GroupKind: builtin.Namespace, Name: r.name.Namespace}, "v1", "")
 	}
 	t.foreseeHooks(r, result, coming.Before, coming.After)

@@ -3,7 +3,6 @@ package apply
 import (
 	"cmp"
 	"context"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -173,7 +172,8 @@ func (r *Recorder) apply(ctx context.Context, j *job, a *assessment, verb model.
 		j.Change.Message = "It waits for " + words.Sentence(j.Want.WaitsFor)
 	}
 	if j.Key.GroupKind == builtin.Namespace && j.Want != nil {
-		AssumeNamespace(j.site.Schedule, after, sets.List(sets.KeySet(before.GetLabels()).Difference(sets.KeySet(after.GetLabels()))))
+		was := model.Target{Labels: before.GetLabels(), Annotations: before.GetAnnotations()}
+		AssumeNamespace(j.site.Schedule, after, was.Beyond(model.Target{Labels: after.GetLabels(), Annotations: after.GetAnnotations()}))
 	}
 	return false, nil
 }
@@ -229,11 +229,11 @@ func (*Recorder) describe(kind schema.GroupKind, differences compare.Differences
 	return describeDifferences(kind, differences, secret, math.MaxInt)
 }
 
-// AssumeNamespace has a schedule go on as if a namespace had been applied, and had lost some labels.
-func AssumeNamespace(into *schedule.Schedule, namespace metav1.Object, dropped []string) {
+// AssumeNamespace has a schedule go on as if a namespace had been applied, and had lost some labels and annotations.
+func AssumeNamespace(into *schedule.Schedule, namespace metav1.Object, dropped model.Target) {
 	assumed := *cmp.Or(into.Namespace(namespace.GetName()), &cache.Entry{Name: namespace.GetName(), Created: time.Now().Unix()})
-	assumed.Labels = labels.Merge(labels.Merge(assumed.Labels, namespace.GetLabels()), labels.Set{corev1.LabelMetadataName: assumed.Name})
-	maps.DeleteFunc(assumed.Labels, func(key, _ string) bool { return slices.Contains(dropped, key) })
-	assumed.Annotations = labels.Merge(assumed.Annotations, namespace.GetAnnotations())
+	kept := model.Target{Labels: assumed.Labels, Annotations: assumed.Annotations}.Beyond(dropped)
+	assumed.Labels = labels.Merge(labels.Merge(kept.Labels, namespace.GetLabels()), labels.Set{corev1.LabelMetadataName: assumed.Name})
+	assumed.Annotations = labels.Merge(kept.Annotations, namespace.GetAnnotations())
 	into.NamespaceChanged(assumed.Name, &assumed)
 }

@@ -24,6 +24,9 @@ type Piece struct {
 	IsExpression bool
 }
 
+// MayHold is false for a text that surely has no expression.
+func MayHold(text string) bool { return strings.Contains(text, opening) }
+
 // Split cuts a string into plain text and expressions.
 func Split(text string) ([]Piece, error) {
 	var pieces []Piece

@@ -35,7 +35,8 @@ func TestStepsMoveEtcdByOneAndNeverBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spec, record := v1alpha1.VirtualClusterSpec{ClusterVersionName: "old"}, Record{Etcd: rapid.IntRange(5, 9).Draw(t, "has")}
 		goal := Goal{Version: "new", Etcd: rapid.IntRange(5, 9).Draw(t, "wants"), Digest: "first"}
-		for record = record.Toward(record.Current(spec), goal, time.Time{}); record.IsUnderWay(); record = record.Toward(record.Current(spec), goal, time.Time{}) {
+		next := func() Record { return record.Toward(record.Current(spec), goal, time.Time{}) }
+		for record = next(); record.IsUnderWay(); record = next() {
 			if rise := record.Step.Etcd - record.Etcd; rise < 0 || rise > 1 {
 				t.Fatalf("%+v", record)
 			}

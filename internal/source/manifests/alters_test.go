@@ -18,7 +18,7 @@ func TestWhatAFileMayAlter(t *testing.T) {
 	const stored = `spec: {ip: given, mode: a, ports: [{port: 80, name: web, protocol: TCP}]}, status: {ready: true}`
 	for applier, metadata := range map[string]string{
 		"client": `annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec": {"mode": "a", "ports": [{"port": 80, "name": "web"}]}}'}`,
-		"server": `managedFields: [{manager: kubectl, fieldsV1: {"f:spec": {"f:mode": {}, "f:ports": {'k:{"port":80}': {.: {}, "f:port": {}, "f:name": {}}}}}}]`,
+		"server": `managedFields: [{manager: helm, fieldsV1: {"f:spec": {"f:mode": {}, "f:ports": {'k:{"port":80}': {.: {}, "f:port": {}, "f:name": {}}}}}}]`,
 	} {
 		for file, want := range map[string]bool{
 			`spec: {mode: a, ports: [{port: 80, name: web}]}`:                             false,

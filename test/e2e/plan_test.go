@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -33,7 +34,34 @@ func (s *scene) plan(manifests, flags string) (result plan.Result, exit int) {
 	if json.Unmarshal(output, &result) != nil || leaks(string(output)+stderr.String()) {
 		s.Fatalf("the plan is no JSON, or shows a Secret:\n%s%s", output, &stderr)
 	}
+	if s.cluster == sharedCluster && s.dropOtherTests(&result) {
+		switch {
+		case result.IsEmpty():
+			return result, 0
+		case result.Summary[plan.Error] == 0:
+			return result, 1
+		}
+	}
 	return result, cmd.ProcessState.ExitCode()
+}
+
+var sceneID = regexp.MustCompile(`\bt\d+\b`)
+
+// dropOtherTests reports whether the plan had their owners, which it may take for followers while they change.
+func (s *scene) dropOtherTests(result *plan.Result) bool {
+	isOthers := func(text string) bool {
+		ids := sceneID.FindAllString(text, -1)
+		return len(ids) > 0 && !slices.Contains(ids, s.id)
+	}
+	lines := len(result.Changes) + len(result.Unknown)
+	result.Unknown = slices.DeleteFunc(result.Unknown, isOthers)
+	result.Changes = slices.DeleteFunc(result.Changes, func(change plan.Change) bool {
+		if isOthers(change.Owner) {
+			result.Summary[change.Action]--
+		}
+		return isOthers(change.Owner)
+	})
+	return len(result.Changes)+len(result.Unknown) < lines
 }
 
 // census is every object that could be placed in the tests below, by "Kind namespace/name".

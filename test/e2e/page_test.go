@@ -72,9 +72,7 @@ func TestPage(t *testing.T) {
 	hub.kubectl("", "apply -f ../../examples -f ../../examples/fleet/placement.yaml -f ../../examples/tenants/tenant.yaml "+
 		"-f ../../examples/locks -f ../../examples/blueprints")
 	// The held stage must have a revision to be held on.
-	hub.awaitStatus("placements.tenure.dev limits", func(status *v1alpha1.OwnerStatus) bool {
-		return status.Rollout != nil && status.Rollout.FinishedRevision != "" && len(status.Clusters) == 2
-	})
+	hub.await("placements.tenure.dev limits", "status.summary.synced", "2")
 	hub.patch("placements.tenure.dev limits", `{spec: {policy: {mode: Enforce, takeover: IfNoDiff}}}`)
 	hub.apply(placement("network", "targets: {clusters: {names: [hub, eu-1, us-1]}, namespaces: {names: [default, kube-public]}}",
 		objects(configMap("proxy", "k: v"))))

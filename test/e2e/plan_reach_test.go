@@ -75,7 +75,14 @@ func TestPlanDoubtsAFollowerInTheMiddleOfARollout(t *testing.T) {
 	const held = "rollout: {stages: [{name: prod, clusters: {names: [hub]}, manual: true}]}"
 	s.declare(held, objects(configMap("c", "k: v")))
 	s.awaitStatus(thePlacement, func(status *v1alpha1.OwnerStatus) bool { return status.Rollout != nil })
-	s.doubts(`{apiVersion: v1, kind: Namespace, metadata: {name: "@-a", labels: {ring: canary}}}`, "", "Placement/@ would do, since its clusters")
+	const relabelled = `{apiVersion: v1, kind: Namespace, metadata: {name: "@-a", labels: {ring: canary}}}`
+	s.doubts(relabelled, "", "Placement/@ would do, since its clusters")
+	s.declare(held, "policy: {mode: Report}")
+	s.await(thePlacement, "status.rollout.stages[name=prod].state", "Done")
+	s.ready(thePlacement)
+	if result, _ := s.plan(relabelled, ""); len(result.Unknown) > 0 {
+		s.Errorf("an audit, which passes every stage at once, is doubted: %v", result.Unknown)
+	}
 }
 
 func TestPlanDoubtsWhatItDoesNotRead(t *testing.T) {

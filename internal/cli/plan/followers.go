@@ -37,7 +37,8 @@ func (r *run) chooseFollowers(ctx context.Context) error {
 			r.choose(kind, candidate)
 			r.followers[name] = clusters
 			// A member that changes stage changes revision, and only the newest is planned.
-			if staged := candidate.OwnerStatus().Rollout; staged != nil && staged.Revision != staged.FinishedRevision {
+			if staged := candidate.OwnerStatus().Rollout; staged != nil &&
+				slices.ContainsFunc(staged.Stages, func(stage v1alpha1.StageStatus) bool { return stage.State != v1alpha1.StageDone }) {
 				r.cannotTell("all that %s would do, since its clusters are at different points of a rollout", name)
 			}
 		}

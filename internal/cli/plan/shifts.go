@@ -30,7 +30,7 @@ import (
 type shifts struct {
 	members, tenants map[string]shift
 	namespaces       map[place]shift
-	// emptied are the hub's namespaces that an owner would delete.
+	// emptied are the hub's namespaces that the files or an owner would delete.
 	emptied sets.Set[string]
 	// definitions are the CRDs that are new or changed, on each cluster.
 	definitions map[string]definitions

@@ -98,13 +98,11 @@ func TestBundleOfCalico(t *testing.T) {
 		problem := s.problemsOf(theBundle, invalid, unsupported, unsupported, unsupported, unsupported)[0]
 		s.contains(problem.Name+" "+problem.Message, "ippools.projectcalico.org The server refused it")
 		s.expect(theBundle, "status.summary.synced", "23")
-	case 33:
-		problem := s.problemsOf(theBundle, invalid)[0]
-		// Either of the two mutating policies has been seen to be the one.
-		s.contains(problem.Kind+" "+problem.Message, "MutatingAdmissionPolicy The server refused it", "undefined field")
-		s.expect(theBundle, "status.summary.synced", "27")
 	default:
+		// Before 1.33.7 the server's CEL compilers share their types, so it refuses a policy at random while it compiles another.
+		// Tenure tries again.
 		s.ready(theBundle)
+		s.expect(theBundle, "status.summary.synced", "28")
 	}
 	s.stub("tiers.projectcalico.org default")
 	s.create(`{apiVersion: projectcalico.org/v3, kind: Tier, metadata: {name: default}, spec: {order: 1000000, defaultAction: Deny}}`)
@@ -120,11 +118,7 @@ func TestBundleOfCalico(t *testing.T) {
 	s.eventually(func() error {
 		policy := s.parse(`{apiVersion: projectcalico.org/v3, kind: NetworkPolicy, metadata: {name: p, namespace: default}, spec: {selector: all()}}`)[0]
 		err := s.client.Create(s.Context(), policy, client.DryRunAll)
-		// On 1.33 the policy that sets the tier may be the one that was refused. The other fills in the types.
-		if types, _, _ := unstructured.NestedSlice(policy.Object, "spec", "types"); err == nil && minor == 33 && len(types) > 0 {
-			return nil
-		}
-		// That release may also accept a policy and then fail to find its variables. It is in force all the same.
+		// The same fault can strike when the server loads a policy that it has accepted. It is in force all the same.
 		if minor == 33 && strings.Contains(fmt.Sprint(err), "compilation failed") && strings.Contains(fmt.Sprint(err), "undefined field") {
 			return nil
 		}

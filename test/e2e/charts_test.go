@@ -259,6 +259,31 @@ func TestChartValuesFromSecretsAreNeverShown(t *testing.T) {
 	s.expect(settings, "data.size", "1")
 }
 
+func TestChartValuesFromSecretsStayHiddenUntilTheyAreOverwritten(t *testing.T) {
+	s := shared(t, "a")
+	repository := s.serveCharts(s.newChart("1.0.0", "settings.yaml",
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, immutable: true, data: {url: 'db://{{ .Values.word }}'}}"))
+	s.apply(in("a", secret("one", `stringData: {values.yaml: "word: SECRET"}`)))
+	s.place(onHub, release(repository.URL, "1.0.0", `valuesFrom: [{kind: Secret, namespace: "@-a", name: one}]`))
+	plain := func(url string) string {
+		return objects(in("a", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, immutable: true, data: {url: "+url+"}}"))
+	}
+
+	const successor = "placements @-next"
+	next := placement("@-next", onHub, plain("plain"), `replaces: ["@"]`, "policy: {mode: Report}")
+	s.plan(next, "")
+	s.apply(next)
+	s.expectDiffs(s.problemsOf(successor, v1alpha1.ReasonDiffers)[0], "data.url:plain>(hidden)")
+	s.remove(successor)
+
+	for _, url := range []string{"first", "second", "third"} {
+		s.declare(onHub, plain(url))
+		s.expectDiffs(s.problem(v1alpha1.ReasonImmutable), "data.url:(hidden)>(hidden)")
+	}
+	s.place(onHub, plain("last"), "policy: {onImmutable: Recreate}")
+	s.expect(settings, "data.url", "last")
+}
+
 func TestChartAdoptsWhatNoHelmRecordNames(t *testing.T) {
 	s := shared(t, "a")
 	repository := s.serveCharts(s.newChart("1.0.0", "login.yaml", generatedSecret, "wipe.yaml", hookJob("wipe", "pre-delete", 0, ""),

@@ -98,9 +98,7 @@ func note(subject owner.Object, onHub, onMembers needs) {
 	}
 	// Chunks and files of values are ConfigMaps.
 	_, isBundle := subject.(*v1alpha1.Bundle)
-	if isBundle || slices.ContainsFunc(subject.OwnerStatus().Inventory, func(held v1alpha1.ClusterInventory) bool {
-		return slices.Contains(held.Kinds, placement.ReleaseKind.GroupKind().String())
-	}) {
+	if isBundle || placement.HasReleases(subject.OwnerStatus()) {
 		onHub[schema.GroupKind{Kind: "ConfigMap"}] = v1alpha1.Hub
 	}
 }

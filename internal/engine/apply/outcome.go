@@ -3,7 +3,6 @@ package apply
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -95,8 +94,7 @@ func (j *job) fighting(a *assessment) schedule.Outcome {
 func (j *job) flagged(reason v1alpha1.Reason, message string, differences compare.Differences) schedule.Outcome {
 	problem := model.NewProblem(j.site.Name, j.Key, j.View.Kind.Version, reason, j.hidden().Redact(message))
 	problem.Diffs = j.applier.describe(j.Key.GroupKind, differences, j.hidden())
-	// A release that has not been read may have left secret values in any object.
-	if releases := j.Program.Releases; (releases.Unread || releases.Unknown) && j.Policy.HelmRelease == "" {
+	if j.mayHoldUnknownSecrets() {
 		problem.Diffs = model.HideLive(problem.Diffs)
 	}
 	if j.live != nil {
@@ -139,14 +137,4 @@ func (j *job) sighting() *model.Sighting {
 		return &model.Sighting{}
 	}
 	return &model.Sighting{Content: j.live.Content, ResourceVersion: j.live.GetResourceVersion()}
-}
-
-func (j *job) hidden() model.Hidden {
-	if j.Want == nil {
-		return nil
-	}
-	if left := j.Program.Releases.LeftBehind[j.Key]; len(left) > 0 {
-		return slices.Concat(j.Want.Hidden, left)
-	}
-	return j.Want.Hidden
 }

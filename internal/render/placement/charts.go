@@ -25,6 +25,13 @@ import (
 // ReleaseKind is no kind of any server. In an owner's inventory it says that the hub may hold records of its releases.
 var ReleaseKind = v1alpha1.GroupVersion.WithKind("Release")
 
+// HasReleases reports whether an owner's inventory has ReleaseKind for some cluster.
+func HasReleases(status *v1alpha1.OwnerStatus) bool {
+	return slices.ContainsFunc(status.Inventory, func(held v1alpha1.ClusterInventory) bool {
+		return slices.Contains(held.Kinds, ReleaseKind.GroupKind().String())
+	})
+}
+
 // Chart is an entry of spec.charts, with what it names.
 type Chart struct {
 	Name      string                `json:"name"`

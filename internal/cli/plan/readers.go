@@ -44,7 +44,13 @@ func (r *run) doubtRefs(ctx context.Context) error {
 	if !slices.ContainsFunc(all[*v1alpha1.Blueprint](r.state), func(offer *v1alpha1.Blueprint) bool { return len(offer.Spec.Refs) > 0 }) {
 		return nil
 	}
-	writers, readers := r.writers(), sets.New[string]()
+	writers, readers, altered := r.writers(), sets.New[string](), map[model.Key]bool{}
+	mayAlter := func(key model.Key) bool {
+		if _, asked := altered[key]; !asked {
+			altered[key] = r.mayAlter(ctx, key)
+		}
+		return altered[key]
+	}
 	err := r.eachOwner(ctx, func(kind string, found owner.Object) {
 		topology, isTopology := found.(*v1alpha1.Topology)
 		if !isTopology || topology.DeletionTimestamp != nil {
@@ -58,7 +64,7 @@ func (r *run) doubtRefs(ctx context.Context) error {
 		for _, ref := range offer.Spec.Refs {
 			key := model.Key{GroupKind: schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), Namespace: topology.Namespace}
 			for name, writer := range writers[key] {
-				if key.Name = name; (name == ref.Name || expr.MayHold(ref.Name)) && writer != reader && (writer != "" || r.mayAlter(ctx, key)) {
+				if key.Name = name; (name == ref.Name || expr.MayHold(ref.Name)) && writer != reader && (writer != "" || mayAlter(key)) {
 					readers.Insert(reader)
 				}
 			}

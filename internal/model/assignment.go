@@ -49,8 +49,6 @@ type Succession struct {
 	Successors []marks.Owner `json:"successors,omitempty"`
 	// Held means that a newer revision is yet to come here, so what the owner will want is not known.
 	Held bool `json:"held,omitempty"`
-	// FollowsCharts means that an owner which this one replaces may have put secret values in its objects.
-	FollowsCharts bool `json:"followsCharts,omitempty"`
 }
 
 // Order is an owner's place among those that depend on each other.

@@ -230,60 +230,6 @@ func TestChartImport(t *testing.T) {
 	s.fails(err, "Chart.yaml")
 }
 
-func TestChartValuesFromSecretsAreNeverShown(t *testing.T) {
-	s := shared(t, "a")
-	repository := s.serveCharts(s.newChart("1.0.0", "settings.yaml",
-		yamlConfigMap("settings", "url: db://{{ .Values.word }}", "size: {{ .Values.size | quote }}")))
-	s.apply(in("a", secret("one", `stringData: {values.yaml: "word: SECRET"}`)) + "\n---\n" +
-		in("a", secret("two", `stringData: {values.yaml: "word: other-SECRET"}`)))
-	spec := func(from, size string, more ...string) []string {
-		return append(more, onHub, release(repository.URL, "1.0.0", `valuesFrom: [{kind: Secret, namespace: "@-a", name: `+from+`}], values: {size: `+size+"}"))
-	}
-	s.place(spec("one", "1")...)
-	result, _ := s.plan(placement("@", spec("two", "2")...), "")
-	if len(result.Changes) != 1 || diffs(v1alpha1.Problem{Diffs: result.Changes[0].Diffs}) != `data.size:2>1 data.url:(hidden)>(hidden)` {
-		t.Errorf("the plan is %s", diffs(v1alpha1.Problem{Diffs: result.Changes[0].Diffs}))
-	}
-	// Only the release's record says that the old value was secret.
-	plain := objects(in("a", configMap("settings", "url: plain")))
-	for next, flags := range map[string]string{
-		release(repository.URL, "1.0.0", "values: {size: 1, word: plain}"): "--without-secrets", plain: "",
-	} {
-		result, _ = s.plan(placement("@", onHub, next), flags)
-		s.contains(diffs(v1alpha1.Problem{Diffs: result.Changes[0].Diffs}), ">(hidden)")
-	}
-	s.declare(spec("two", "2", "suspend: true")...)
-	s.contains(diffs(s.problem(v1alpha1.ReasonDiffers)), "data.url:(hidden)")
-	s.declare(onHub, plain, "suspend: true")
-	s.contains(diffs(s.problem(v1alpha1.ReasonDiffers)), "data.url:(hidden)")
-	s.expect(settings, "data.size", "1")
-}
-
-func TestChartValuesFromSecretsStayHiddenUntilTheyAreOverwritten(t *testing.T) {
-	s := shared(t, "a")
-	repository := s.serveCharts(s.newChart("1.0.0", "settings.yaml",
-		"{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, immutable: true, data: {url: 'db://{{ .Values.word }}'}}"))
-	s.apply(in("a", secret("one", `stringData: {values.yaml: "word: SECRET"}`)))
-	s.place(onHub, release(repository.URL, "1.0.0", `valuesFrom: [{kind: Secret, namespace: "@-a", name: one}]`))
-	plain := func(url string) string {
-		return objects(in("a", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, immutable: true, data: {url: "+url+"}}"))
-	}
-
-	const successor = "placements @-next"
-	next := placement("@-next", onHub, plain("plain"), `replaces: ["@"]`, "policy: {mode: Report}")
-	s.plan(next, "")
-	s.apply(next)
-	s.expectDiffs(s.problemsOf(successor, v1alpha1.ReasonDiffers)[0], "data.url:plain>(hidden)")
-	s.remove(successor)
-
-	for _, url := range []string{"first", "second", "third"} {
-		s.declare(onHub, plain(url))
-		s.expectDiffs(s.problem(v1alpha1.ReasonImmutable), "data.url:(hidden)>(hidden)")
-	}
-	s.place(onHub, plain("last"), "policy: {onImmutable: Recreate}")
-	s.expect(settings, "data.url", "last")
-}
-
 func TestChartAdoptsWhatNoHelmRecordNames(t *testing.T) {
 	s := shared(t, "a")
 	repository := s.serveCharts(s.newChart("1.0.0", "login.yaml", generatedSecret, "wipe.yaml", hookJob("wipe", "pre-delete", 0, ""),

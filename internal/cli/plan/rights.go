@@ -16,6 +16,7 @@ import (
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/marks"
+	"github.com/tenure/tenure/internal/render/placement"
 	"github.com/tenure/tenure/internal/model/words"
 	"github.com/tenure/tenure/internal/operator/catalog"
 )
@@ -144,7 +145,7 @@ func (r *run) hideFormerValues(name marks.Owner, changes []model.Change) {
 	if live, exists := r.live.find(subject, ctrlclient.ObjectKeyFromObject(subject)).(owner.Object); exists && !name.IsInstance() {
 		former = live
 	}
-	if r.lacksSecrets && hasCharts(r.live.textOf(former)+r.state.textOf(subject)) {
+	if r.lacksSecrets && (hasCharts(r.live.textOf(former)+r.state.textOf(subject)) || placement.HasReleases(former.OwnerStatus())) {
 		for i := range changes {
 			changes[i].Diffs = model.HideLive(changes[i].Diffs)
 		}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model/marks"
-	"github.com/tenure/tenure/internal/render/placement"
 )
 
 // Chain is an owner's place among renames, which count directly or through others.
@@ -22,8 +21,6 @@ type Chain[T Peer] struct {
 	// Replaces are those whose objects it takes, and Successors those that take its own. Both are in order of name.
 	Replaces   []marks.Owner
 	Successors []T
-	// FollowsCharts is true if one of Replaces has charts, or is gone and cannot say.
-	FollowsCharts bool
 	// ReplacedBy is for its status.
 	ReplacedBy []string
 	Problems   []v1alpha1.Problem
@@ -52,7 +49,6 @@ func (p *Peers[T]) Chain(ctx context.Context, of T) (chain Chain[T], err error) 
 		}
 		if !isLater {
 			chain.Replaces = append(chain.Replaces, p.Name(of.GetNamespace(), name))
-			chain.FollowsCharts = chain.FollowsCharts || p.mayHaveCharts(ctx, of, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(later)) {
@@ -62,13 +58,6 @@ func (p *Peers[T]) Chain(ctx context.Context, of T) (chain Chain[T], err error) 
 	}
 	chain.ReplacedBy = slices.Sorted(slices.Values(slices.AppendSeq(gone[:min(len(gone), maxRemembered)], maps.Keys(later))))
 	return chain, nil
-}
-
-// mayHaveCharts counts those that are no longer in the spec, while their releases remain.
-func (p *Peers[T]) mayHaveCharts(ctx context.Context, beside T, name string) bool {
-	peer, err := p.get(ctx, beside, name)
-	declared, isPlacement := any(peer).(*v1alpha1.Placement)
-	return isPlacement && (err != nil || len(declared.Spec.Charts) > 0 || placement.HasReleases(peer.OwnerStatus()))
 }
 
 // earlier names all that an owner replaces. Past one that is gone, those that remember it lead on.

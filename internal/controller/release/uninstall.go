@@ -38,10 +38,6 @@ func (t *turn) uninstall(ctx context.Context, r *release) error {
 		if !standing.Settled || standing.Left > standing.Wanted {
 			return &waitError{what: fmt.Sprintf("the objects of the release %s to go", r.name)}
 		}
-		// Only the record says which values of those objects are secret.
-		if len(placed.Hidden) > 0 && standing.Synced < standing.Wanted {
-			return &waitError{what: fmt.Sprintf("the objects of the release %s to be overwritten", r.name)}
-		}
 		if r.IsDeleting {
 			if err := t.runHooks(ctx, r, placed, chart.PostDelete); err != nil {
 				return err

@@ -32,7 +32,6 @@ func (p *planner[T]) planAssignments(
 		assignment := model.Assignment{WatchesHealth: plan.Rollout != nil || version.Picking != nil, Suspended: subject.Placed().Suspend}
 		assignment.Succession = model.Succession{
 			Possible: true, Held: version.ID != plan.Revision, Replaces: chain.Replaces, Successors: p.targeting(chain.Successors, cluster),
-			FollowsCharts: chain.FollowsCharts,
 		}
 		if _, targeted := plan.Wants[cluster.Name]; targeted {
 			assignment.Order = model.Order{After: order.after, Behind: p.isBehind && p.current == p.newest}

@@ -89,7 +89,7 @@ func (j *job) assess(attempt decide.Attempt) (*assessment, error) {
 		delete(wanted, marks.PlaceAnnotation)
 	}
 	a.MarksStale = !agree(marks.Labels, labels, j.live.GetLabels()) || !agree(marks.Annotations, wanted, annotations) ||
-		marks.ProvenOwner(j.live) == "" || j.provenInOldVersion(entries)
+		marks.ProvenOwner(j.live) == "" || j.provenInOldVersion(entries) || j.lacksFingerprints()
 	return a, j.compare(a, entries)
 }
 

@@ -62,6 +62,9 @@ func (j *job) marked(manifest map[string]any, created bool) *unstructured.Unstru
 	object := &unstructured.Unstructured{Object: maps.Clone(manifest)}
 	object.Object["metadata"] = maps.Clone(manifest["metadata"].(map[string]any))
 	labels, annotations := j.marks(created)
+	if fingerprints := j.fingerprints(); fingerprints != "" {
+		annotations[marks.HiddenAnnotation] = string(fingerprints)
+	}
 	object.SetLabels(withMarks(object.GetLabels(), labels))
 	object.SetAnnotations(withMarks(object.GetAnnotations(), annotations))
 	object.SetNamespace(j.Key.Namespace)

@@ -83,8 +83,11 @@ func isUnlocked(object cel.Expr) cel.Expr {
 	return cel.Code(`$1 != ""`, annotation(object, marks.UnlockedUntil))
 }
 
-// frozenMarks leaves out the sequence, which orders only removals within a namespace. Tenure's manager entry protects it.
-var frozenMarks = slices.DeleteFunc(slices.Clone(marks.Paths), func(path fieldpath.Path) bool { return path[2].Field == marks.SequenceAnnotation })
+// frozenMarks leaves out the sequence, which orders only removals within a namespace, and the fingerprints, which hide only
+// what the object shows anyway. Tenure's manager entry protects them.
+var frozenMarks = slices.DeleteFunc(slices.Clone(marks.Paths), func(path fieldpath.Path) bool {
+	return path[2].Field == marks.SequenceAnnotation || path[2].Field == marks.HiddenAnnotation
+})
 
 // marksUnchanged holds whatever the rule leaves free. In an unlocked object that is every field.
 func (r *Rule) marksUnchanged(unlocked bool) cel.Expr {

@@ -43,7 +43,6 @@ func (a *Assigned) decidesAlike(other *Assigned) bool {
 	return reflect.DeepEqual(a.Actor, other.Actor) && a.Suspended == other.Suspended &&
 		a.Program.Releases.Unread == other.Program.Releases.Unread && a.Program.Releases.Unknown == other.Program.Releases.Unknown &&
 		a.Removal.Gated == other.Removal.Gated && a.Removal.PolicyUnknown == other.Removal.PolicyUnknown &&
-		a.Succession.FollowsCharts == other.Succession.FollowsCharts &&
 		a.Program.Policy.OnRemove == other.Program.Policy.OnRemove && slices.Equal(a.Succession.Replaces, other.Succession.Replaces)
 }
 

@@ -35,6 +35,9 @@ const (
 	// SequenceAnnotation holds a Sequence, which must outlive the Blueprint's resource.
 	SequenceAnnotation = "tenure.dev/sequence"
 
+	// HiddenAnnotation holds Fingerprints. It is not among Annotations, since it stays on an object that is released.
+	HiddenAnnotation = "tenure.dev/hidden"
+
 	// UnlockedUntil, a time in RFC 3339, opens an object. The other two say who opened it and why.
 	UnlockedUntil = "tenure.dev/unlocked-until"
 	UnlockedBy    = "tenure.dev/unlocked-by"
@@ -67,7 +70,7 @@ var Paths = func() (paths []fieldpath.Path) {
 	for _, key := range Labels {
 		paths = append(paths, fieldpath.Fields("metadata", "labels", key))
 	}
-	for _, key := range slices.Concat(Annotations, Unlock) {
+	for _, key := range slices.Concat(Annotations, Unlock, []string{HiddenAnnotation}) {
 		paths = append(paths, fieldpath.Fields("metadata", "annotations", key))
 	}
 	return paths
@@ -75,7 +78,7 @@ var Paths = func() (paths []fieldpath.Path) {
 
 // IsMark reports whether a label or annotation key is one of Tenure's.
 func IsMark(key string) bool {
-	return slices.Contains(Labels, key) || slices.Contains(Annotations, key) || slices.Contains(Unlock, key)
+	return slices.Contains(Labels, key) || slices.Contains(Annotations, key) || slices.Contains(Unlock, key) || key == HiddenAnnotation
 }
 
 // Owner names one of Tenure's resources.

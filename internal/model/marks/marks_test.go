@@ -9,3 +9,11 @@ func TestOwnerIDNeverChanges(t *testing.T) {
 		t.Errorf("the ID is %s", id)
 	}
 }
+
+// These are stored too. Each is the output of: printf TEXT | sha256sum | cut -c-3
+func TestFingerprintsNeverChange(t *testing.T) {
+	fingerprints := FingerprintsOf([]string{"a", "b", "a"})
+	if fingerprints != "3e2 ca9" || !fingerprints.Match("a") || !fingerprints.Match("b") || fingerprints.Match("c") {
+		t.Errorf("they are %q", fingerprints)
+	}
+}

@@ -16,9 +16,9 @@ import (
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/marks"
-	"github.com/tenure/tenure/internal/render/placement"
 	"github.com/tenure/tenure/internal/model/words"
 	"github.com/tenure/tenure/internal/operator/catalog"
+	"github.com/tenure/tenure/internal/render/placement"
 )
 
 // cannotTell takes the end of the sentence "It cannot tell".

@@ -52,18 +52,18 @@ func removeWorkloads(ctx context.Context, hub *client.Connection, cluster *v1alp
 	return nil
 }
 
-// mayDeleteClaims is false in a namespace that has moved to another tenant, whose data they now are.
+// mayDeleteClaims is false in a namespace that the cluster may no longer use, since they are now someone else's data.
 func mayDeleteClaims(ctx context.Context, hub *client.Connection, cluster *v1alpha1.VirtualCluster) (bool, error) {
 	if cluster.Spec.VolumeRetention != "Delete" {
 		return false, nil
 	}
-	var tenants [2]string
-	for i, name := range []string{cluster.Namespace, string(cluster.Spec.Workloads.Namespace)} {
+	workloads, labels := string(cluster.Spec.Workloads.Namespace), map[string]map[string]string{}
+	for _, name := range []string{cluster.Namespace, workloads} {
 		namespace, err := hub.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return false, ctrlclient.IgnoreNotFound(err)
 		}
-		tenants[i] = v1alpha1.TenantOf(name, namespace.Labels)
+		labels[name] = namespace.Labels
 	}
-	return tenants[1] == "" || tenants[1] == tenants[0], nil
+	return controlplane.CheckTenant(cluster.Namespace, workloads, func(name string) map[string]string { return labels[name] }) == nil, nil
 }

@@ -65,8 +65,12 @@ func (p *planner) advance(ctx context.Context, cluster *v1alpha1.VirtualCluster)
 		look()
 	}
 	if step := p.record.Step; step.Failure != "" && step.Goal == goal.Digest {
+		again := "unset upgradeTo and set it again"
+		if target.Name == current.Name {
+			again = "undo the change to its etcd.image and make it again"
+		}
 		p.obstacle = model.Faultf(v1alpha1.ReasonRolloutFailed, "The upgrade to %s failed, and the cluster went back: %s "+
-			"To try again, correct that ClusterVersion, or unset upgradeTo and set it again.", target.Name, words.Sentence(step.Failure))
+			"To try again, correct that ClusterVersion, or %s.", target.Name, words.Sentence(step.Failure), again)
 	}
 	return state, err
 }

@@ -51,11 +51,13 @@ func (r Record) EtcdToward(version v1alpha1.ClusterVersionSpec) int {
 	return EtcdOf(version)
 }
 
-// KeepingEtcdImage remembers the running image once its ClusterVersion names a later one, since a hub may be unable to pull the official one.
+// KeepingEtcdImage remembers the running image once its ClusterVersion asks for a later release. A hub may be unable to pull
+// the official one, and an image that names no release may have taken the data further than the record knows.
 func (r Record) KeepingEtcdImage(version v1alpha1.ClusterVersionSpec, running string) Record {
-	if EtcdOfImage(version.Etcd.Image) <= r.Etcd {
+	switch named := EtcdOfImage(running); {
+	case r.Etcd == 0 || r.EtcdToward(version) <= r.Etcd:
 		r.EtcdImage = ""
-	} else if EtcdOfImage(running) == r.Etcd && r.Etcd != 0 {
+	case named == r.Etcd, named == 0 && r.EtcdImage == "":
 		r.EtcdImage = running
 	}
 	return r
@@ -64,9 +66,9 @@ func (r Record) KeepingEtcdImage(version v1alpha1.ClusterVersionSpec, running st
 // etcd returns the component for a minor release. An image of another one gives way to the remembered or the official image.
 func (p *Plane) etcd() (v1alpha1.Component, string) {
 	component, minor := p.Version.Etcd, cmp.Or(p.Record.runningEtcd(), EtcdOf(p.Version))
-	if given := EtcdOfImage(component.Image); given != 0 && given != minor {
-		if component.Image = p.Record.EtcdImage; EtcdOfImage(component.Image) != minor {
-			component.Image = ""
+	if isOpaque := component.Image != "" && EtcdOfImage(component.Image) == 0; !isOpaque && EtcdOf(p.Version) != minor {
+		if component.Image = ""; minor == p.Record.Etcd {
+			component.Image = p.Record.EtcdImage
 		}
 	}
 	return component, cmp.Or(etcdTags[minor], fmt.Sprintf("3.%d.0-0", minor))

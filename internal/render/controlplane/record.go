@@ -93,6 +93,7 @@ func (r Record) runningEtcd() int {
 // Succeeded ends a step whose pod has been ready. Clients may have written since, so there is no way back.
 func (r Record) Succeeded(spec v1alpha1.VirtualClusterSpec) Record {
 	r.From, r.Version, r.Etcd, r.Step.Outcome, r.Step.Failure = spec.ClusterVersionName, r.Step.Version, r.Step.Etcd, Done, ""
+	r.EtcdImage = ""
 	return r
 }
 

@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"testing"
 	"time"
 
@@ -110,16 +111,25 @@ func TestAnImageWithNoReleaseDoesNotMoveEtcd(t *testing.T) {
 	}
 }
 
-func TestARaisedEtcdImageKeepsTheOldOneUntilItHasServed(t *testing.T) {
-	const old, raised = "mirror/etcd:3.5.9", "mirror/etcd:3.6.1"
-	version := v1alpha1.ClusterVersionSpec{Etcd: v1alpha1.Component{Image: raised}}
-	waiting := Record{Etcd: 5}.KeepingEtcdImage(version, old)
-	begun := waiting.Toward("v", Goal{Version: "v", Etcd: 6}, time.Time{}).KeepingEtcdImage(version, raised)
-	for record, want := range map[Record]string{
-		waiting: old, begun: raised, begun.Failed(State{}): old, begun.Succeeded(v1alpha1.VirtualClusterSpec{}): raised,
-	} {
-		if got, _ := (&Plane{Record: record.KeepingEtcdImage(version, raised), Version: version}).etcd(); got.Image != want {
-			t.Errorf("%+v runs %q, want %s", record, got.Image, want)
+func TestARaisedEtcdKeepsTheOldImageUntilItHasServed(t *testing.T) {
+	for _, old := range []string{"mirror/etcd:3.5.9", "mirror/etcd@sha256:3"} {
+		// No image stands for the official one, which is 3.6 here.
+		for raised, next := range map[string]string{"mirror/etcd:3.6.1": "mirror/etcd:3.6.1", "": "", "mirror/etcd:3.7.1": ""} {
+			version := v1alpha1.ClusterVersionSpec{KubernetesVersion: "v1.34.0", Etcd: v1alpha1.Component{Image: raised}}
+			running := cmp.Or(next, "official/etcd:3.6.5-0")
+			waiting := Record{Etcd: 5}.KeepingEtcdImage(version, old)
+			begun := waiting.Toward("v", Goal{Version: "v", Etcd: EtcdOf(version)}, time.Time{}).KeepingEtcdImage(version, running)
+			served := next
+			if EtcdOf(version) > 6 {
+				served = running
+			}
+			for record, want := range map[Record]string{
+				waiting: old, begun: next, begun.Failed(State{}): old, begun.Succeeded(v1alpha1.VirtualClusterSpec{}): served,
+			} {
+				if got, _ := (&Plane{Record: record.KeepingEtcdImage(version, running), Version: version}).etcd(); got.Image != want {
+					t.Errorf("from %s to %q, %+v runs %q, want %q", old, raised, record, got.Image, want)
+				}
+			}
 		}
 	}
 }

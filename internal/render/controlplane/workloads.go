@@ -131,7 +131,7 @@ func (r rendering) access() []model.Object {
 	open := policy
 	open.Ignore = fieldpath.MustParse(accountsOwn...)
 	account := build(accountKind, virtual.Cluster(r.Namespace).Account(), &corev1.ServiceAccount{AutomountServiceAccountToken: new(false)}, open)
-	if fault := r.checkTenant(namespace); fault != nil {
+	if fault := CheckTenant(r.Home, namespace, func(name string) map[string]string { return r.cluster.Namespace(name).Labels }); fault != nil {
 		account.Manifest, account.Fault = nil, fault
 		return []model.Object{account}
 	}
@@ -157,15 +157,16 @@ func (r rendering) access() []model.Object {
 	return objects
 }
 
-func (r rendering) checkTenant(namespace string) *model.Fault {
-	tenant, there := r.cluster.Namespace(r.Home).Labels[v1alpha1.TenantLabel], r.cluster.Namespace(namespace).Labels
+// CheckTenant says why a cluster in the namespace home may not have its workloads in another.
+func CheckTenant(home, namespace string, labelsOf func(namespace string) map[string]string) *model.Fault {
+	tenant, there := labelsOf(home)[v1alpha1.TenantLabel], labelsOf(namespace)
 	switch {
 	case there[v1alpha1.TenantLabel] != tenant:
-		return model.Faultf(v1alpha1.ReasonForbidden, "Its workloads need a namespace %s of the same tenant as %s, and there is none.", namespace, r.Home)
+		return model.Faultf(v1alpha1.ReasonForbidden, "Its workloads need a namespace %s of the same tenant as %s, and there is none.", namespace, home)
 	// Otherwise whoever made a namespace of that name later would get this cluster's pods.
-	case tenant == "" && namespace != r.Home && there[welcomeLabel] != r.Home:
+	case tenant == "" && namespace != home && there[welcomeLabel] != home:
 		return model.Faultf(v1alpha1.ReasonForbidden, "%s belongs to no tenant, so the namespace for its workloads must agree. Have an admin run: "+
-			"kubectl label namespace %s %s=%[1]s", r.Home, namespace, welcomeLabel)
+			"kubectl label namespace %s %s=%[1]s", home, namespace, welcomeLabel)
 	}
 	return nil
 }

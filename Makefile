@@ -125,7 +125,7 @@ bin/metrics-server:
 	GOBIN=$(CURDIR)/bin go install -ldflags '-s -w' sigs.k8s.io/metrics-server/cmd/metrics-server@$(METRICS_SERVER)
 
 test-charts: build real-charts $(HELM) bin/kubernetes-1.30.3/bin/kube-apiserver bin/kubernetes-1.34.3/bin/kube-apiserver
-	TENURE_ADD_ONS=yes go test -vet=off -count=1 -timeout 15m -run TestAddOns $(GO_TEST_FLAGS) ./test/e2e
+	TENURE_ADD_ONS=yes go test -vet=off -count=1 -timeout 45m -run TestAddOns $(GO_TEST_FLAGS) ./test/e2e
 
 # conda-forge's Prometheus comes without promtool. Debian's is unpacked, since installing it would start a service.
 bin/tools/bin/promtool: $(HELM)

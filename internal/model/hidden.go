@@ -5,7 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/tenure/tenure/api/v1alpha1"
+	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 // HiddenMark stands for a value that is not shown.
@@ -22,6 +26,14 @@ func (h Hidden) Occur(text string) bool {
 	return slices.ContainsFunc(h, func(value string) bool {
 		return value == text || len(value) >= shortestHidden && strings.Contains(text, value)
 	})
+}
+
+// TextsIn returns the texts of an object that show one of them. A Secret has none, since nothing of it is ever shown.
+func (h Hidden) TextsIn(kind schema.GroupKind, content map[string]any) []string {
+	if len(h) == 0 || kind == builtin.Secret {
+		return nil
+	}
+	return marks.TextsIn(content, h.Occur)
 }
 
 // Redact replaces them in a message.

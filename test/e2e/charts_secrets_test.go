@@ -122,3 +122,25 @@ func TestChartsObjectWithoutFingerprintsGetsThem(t *testing.T) {
 	s.patch(settings, `{metadata: {annotations: {tenure.dev/hidden: null}}}`)
 	s.await(settings, hiddenMark, fingerprints)
 }
+
+func TestChartsSecretIsHiddenWhereverItCameToBe(t *testing.T) {
+	s := shared(t, "a")
+	const hook = "{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: pre-upgrade}}, data: {url: 'db://{{ .Values.word }}'}}"
+	repository := s.serveCharts(s.newChart("1.0.0", "hook.yaml", hook, "settings.yaml",
+		yamlConfigMap("settings", "url: db://{{ .Values.word }}", "edited: first", "size: {{ .Values.size | quote }}"))).URL
+	const policy = "policy: {ignore: [data.edited], onRemove: Release}"
+	s.apply(in("a", secret("one", `stringData: {values.yaml: "word: SECRET"}`)))
+	s.place(onHub, policy, release(repository, "1.0.0", "values: {size: 1, word: SECRET}"))
+	s.expect(settings, hiddenMark, "")
+
+	s.place(onHub, policy, release(repository, "1.0.0", "values: {size: 1}, "+fromSecret))
+	s.until("the value that has moved into a Secret is noted", func() bool { return s.value(settings, hiddenMark) != "" })
+	s.patch(settings, `{data: {edited: "with SECRET in it"}}`)
+	s.place(onHub, policy, release(repository, "1.0.0", "values: {size: 2}, "+fromSecret))
+	s.remove(thePlacement)
+
+	s.declare(onHub, "policy: {takeover: IfNoDiff}", objects(in("a", configMap("hook", "url: plain")), in("a", configMap("settings", "edited: plain, url: plain"))))
+	problems := s.problems(v1alpha1.ReasonNotTakenOver, v1alpha1.ReasonNotTakenOver)
+	s.contains(diffs(problems[0]), hiddenURL)
+	s.contains(diffs(problems[1]), hiddenURL, "data.edited:(hidden)>(hidden)")
+}

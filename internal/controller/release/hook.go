@@ -82,6 +82,10 @@ func (h *hookRunner) find(ctx context.Context, index int) (*hookObject, error) {
 	o.key.Name = cmp.Or(hook.Name, fmt.Sprintf("%.57s%.5s", o.wanted.GetGenerateName(), marks.Hash(fmt.Append(nil, h.mark(), index))))
 	o.wanted.SetName(o.key.Name)
 	o.wanted.SetAnnotations(labels.Merge(o.wanted.GetAnnotations(), labels.Set{hookAnnotation: h.mark()}))
+	// A hook can stay, and an owner can come to declare it.
+	if secrets := marks.FingerprintsOf(h.hidden.TextsIn(o.key.GroupKind, manifest)); secrets != "" {
+		o.wanted.SetAnnotations(labels.Merge(o.wanted.GetAnnotations(), labels.Set{marks.HiddenAnnotation: string(secrets)}))
+	}
 	o.objects = h.Connection.Dynamic.Resource(kind.GroupVersionResource()).Namespace(o.key.Namespace)
 	if o.live, err = o.objects.Get(ctx, o.key.Name, metav1.GetOptions{}); client.IsAbsent(err, o.key.Name) {
 		o.live, err = nil, nil

@@ -2,6 +2,7 @@ package release
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -32,6 +33,10 @@ func (t *turn) show(r *release, want *placement.Release) {
 		t.showStored(r, want, placed, next)
 	default:
 		t.showNewest(r, placed, next)
+	}
+	// A value that has moved into a Secret changes no input, so the stored result does not know of it.
+	for i := first; i < len(v.yields); i++ {
+		v.yields[i].Hidden = slices.Concat(v.yields[i].Hidden, want.Hidden)
 	}
 	if !r.hasRendered(want, !t.writes(r)) || r.Owner != t.name && !t.IsPreview {
 		t.showUnrendered(r, want)

@@ -59,6 +59,7 @@ func (p *planner) advance(ctx context.Context, cluster *v1alpha1.VirtualCluster)
 		p.record.Step.HasSnapshot = p.record.Step.HasSnapshot || state.HasSnapshot
 	case runs:
 		p.record.Etcd = cmp.Or(p.record.Etcd, controlplane.EtcdOf(current.Spec))
+		p.record = p.record.ServedBy(current.Spec, controlplane.ImageOf(p.deployment, "etcd"))
 		p.begin(goal, current, target)
 	}
 	if p.record != before {
@@ -94,14 +95,14 @@ func (p *planner) readRecord(ctx context.Context, cluster *v1alpha1.VirtualClust
 
 // begin takes the next step toward a goal, if one is needed and nothing is in its way.
 func (p *planner) begin(goal controlplane.Goal, current, target *v1alpha1.ClusterVersion) {
-	switch next, pinned := p.record.Toward(current.Name, goal, time.Now()), current.Spec.Etcd.Image; {
+	switch next, pinned := p.record.Toward(current.Name, goal, time.Now()), p.record.EtcdImage; {
 	case !next.IsUnderWay():
 		p.record = next
 	case p.image(target) == "":
 		p.obstacle = errNoImage
 	case next.Step.Etcd < goal.Etcd && pinned != "" && controlplane.EtcdOfImage(pinned) == 0:
-		p.obstacle = model.Faultf(v1alpha1.ReasonInvalid, "etcd has more than one minor release to go, and the etcd.image of %s does not say which it is. "+
-			"Have an admin give it a tag such as 3.5.24.", current.Name)
+		p.obstacle = model.Faultf(v1alpha1.ReasonInvalid, "etcd has more than one minor release to go, and the image that it runs does not say which it is. "+
+			"Have an admin give the etcd.image of %s a tag such as 3.5.24.", current.Name)
 	default:
 		next.Step.Before = controlplane.LastRollout(p.deployment)
 		p.record = next

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure/tenure/internal/model"
-	"github.com/tenure/tenure/internal/model/builtin"
 	"github.com/tenure/tenure/internal/model/marks"
 )
 
@@ -23,7 +22,7 @@ func (j *job) hidden() model.Hidden {
 	}
 	declared := sets.New[string]()
 	if j.Want.Manifest != nil {
-		declared.Insert(textsIn(j.Want.Manifest.Content, anyText)...)
+		declared.Insert(marks.TextsIn(j.Want.Manifest.Content, func(string) bool { return true })...)
 	}
 	for _, text := range marked {
 		if !declared.Has(text) {
@@ -41,49 +40,28 @@ func (j *job) mayHoldUnknownSecrets() bool {
 
 // fingerprints include those of the live object's texts, since a write leaves the ignored and the shared ones in place.
 func (j *job) fingerprints() marks.Fingerprints {
-	// Nothing of a Secret is ever shown.
-	if j.Key.GroupKind == builtin.Secret {
-		return ""
-	}
-	texts := j.markedTexts()
-	if len(j.Want.Hidden) > 0 {
-		texts = append(texts, textsIn(j.Want.Manifest.Content, j.Want.Hidden.Occur)...)
+	texts := j.Want.Hidden.TextsIn(j.Key.GroupKind, j.Want.Manifest.Content)
+	if j.live != nil {
+		texts = slices.Concat(texts, j.markedTexts(), j.Want.Hidden.TextsIn(j.Key.GroupKind, j.live.Content))
 	}
 	return marks.FingerprintsOf(texts)
 }
 
-// lacksFingerprints is true for an object that an earlier release wrote. A plan may not know the secret values, so it leaves this out.
+// lacksFingerprints is true after an earlier release's write, and for a value that has become a secret.
+// A plan may not know the secret values, so it leaves this out.
 func (j *job) lacksFingerprints() bool {
 	_, writes := j.applier.(Writer)
-	return writes && !j.ReadOnly && j.live.Annotations[marks.HiddenAnnotation] == "" && j.fingerprints() != ""
+	return writes && !j.ReadOnly && !j.liveFingerprints().MatchAll(j.Want.Hidden.TextsIn(j.Key.GroupKind, j.Want.Manifest.Content))
+}
+
+func (j *job) liveFingerprints() marks.Fingerprints {
+	return marks.Fingerprints(j.live.Annotations[marks.HiddenAnnotation])
 }
 
 // markedTexts are those that had a secret value in them when they were written to the live object.
 func (j *job) markedTexts() []string {
-	if j.live == nil || j.live.Annotations[marks.HiddenAnnotation] == "" {
+	if j.live == nil || j.liveFingerprints() == "" {
 		return nil
 	}
-	return textsIn(j.live.Content, marks.Fingerprints(j.live.Annotations[marks.HiddenAnnotation]).Match)
-}
-
-func anyText(string) bool { return true }
-
-// textsIn returns the keys and the plain values, at any depth, that pass a test.
-func textsIn(value any, passes func(string) bool) (texts []string) {
-	switch value := value.(type) {
-	case nil:
-	case map[string]any:
-		for key, item := range value {
-			texts = append(append(texts, textsIn(key, passes)...), textsIn(item, passes)...)
-		}
-	case []any:
-		for _, item := range value {
-			texts = append(texts, textsIn(item, passes)...)
-		}
-	default:
-		if text := asText(value); text != "" && passes(text) {
-			return []string{text}
-		}
-	}
-	return texts
+	return marks.TextsIn(j.live.Content, j.liveFingerprints().Match)
 }

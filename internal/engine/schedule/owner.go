@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/tenure/tenure/internal/engine/guard"
 	"github.com/tenure/tenure/internal/model"
 	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 // owner is the state of one Assignment. Schedule.mu guards all of it.
@@ -137,7 +139,7 @@ func (o *owner) want(key model.Key, want *model.Object, rule *guard.Rule) {
 			o.perKind[key.GroupKind]++
 			o.resweep(key.GroupKind)
 		}
-	case s.isAtRest() && !o.recheckAll && sameWant(s.want, want) && looksAlike(s.want, want) && guard.SameRule(s.rule, rule):
+	case s.isAtRest() && !o.recheckAll && sameWant(s.want, want) && looksAlike(s.want, want) && hidesAlike(s.want, want) && guard.SameRule(s.rule, rule):
 		// Its prerequisites may differ, and count if it has to be made again.
 		s.want = want
 		return
@@ -177,6 +179,14 @@ func sameWant(a, b *model.Object) bool {
 		return reflect.DeepEqual(a, b)
 	}
 	return a.Manifest.Digest == b.Manifest.Digest && a.Sequence == b.Sequence && reflect.DeepEqual(a.Policy, b.Policy) && reflect.DeepEqual(a.Proofs, b.Proofs)
+}
+
+// hidesAlike is false if other texts of the same manifest are secret now.
+func hidesAlike(a, b *model.Object) bool {
+	secretsOf := func(want *model.Object) marks.Fingerprints {
+		return marks.FingerprintsOf(want.Hidden.TextsIn(want.Key.GroupKind, want.Manifest.Content))
+	}
+	return a == nil || a.Manifest == nil || slices.Equal(a.Hidden, b.Hidden) || secretsOf(a) == secretsOf(b)
 }
 
 func (o *owner) resweep(kind schema.GroupKind) {

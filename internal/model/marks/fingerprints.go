@@ -1,6 +1,8 @@
 package marks
 
 import (
+	"encoding/json"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -25,3 +27,31 @@ func FingerprintsOf(texts []string) Fingerprints {
 
 // Match reports whether a text is among them.
 func (f Fingerprints) Match(text string) bool { return strings.Contains(string(f), fingerprint(text)) }
+
+// MatchAll reports whether each of some texts is.
+func (f Fingerprints) MatchAll(texts []string) bool {
+	return !slices.ContainsFunc(texts, func(text string) bool { return !f.Match(text) })
+}
+
+// TextsIn returns the keys and the plain values of an object, at any depth, that pass a test.
+func TextsIn(value any, passes func(string) bool) (texts []string) {
+	switch value := value.(type) {
+	case nil:
+	case map[string]any:
+		for key, item := range value {
+			texts = append(append(texts, TextsIn(key, passes)...), TextsIn(item, passes)...)
+		}
+	case []any:
+		for _, item := range value {
+			texts = append(texts, TextsIn(item, passes)...)
+		}
+	case string:
+		if value != "" && passes(value) {
+			return []string{value}
+		}
+	default:
+		encoded, _ := json.Marshal(value) // The value came from JSON.
+		return TextsIn(string(encoded), passes)
+	}
+	return texts
+}

@@ -51,16 +51,20 @@ func (r Record) EtcdToward(version v1alpha1.ClusterVersionSpec) int {
 	return EtcdOf(version)
 }
 
-// KeepingEtcdImage remembers the running image once its ClusterVersion asks for a later release. A hub may be unable to pull
-// the official one, and an image that names no release may have taken the data further than the record knows.
+// KeepingEtcdImage remembers the running image once its ClusterVersion asks for a later release, since a hub may be unable to pull the official one.
 func (r Record) KeepingEtcdImage(version v1alpha1.ClusterVersionSpec, running string) Record {
-	switch named := EtcdOfImage(running); {
-	case r.Etcd == 0 || r.EtcdToward(version) <= r.Etcd:
-		r.EtcdImage = ""
-	case named == r.Etcd, named == 0 && r.EtcdImage == "":
+	if r.Etcd != 0 && r.EtcdToward(version) > r.Etcd && EtcdOfImage(running) == r.Etcd {
 		r.EtcdImage = running
 	}
 	return r
+}
+
+// ServedBy remembers an image that names no release, since it may have taken the data further than the record knows.
+func (r Record) ServedBy(version v1alpha1.ClusterVersionSpec, image string) Record {
+	if r.EtcdImage = ""; EtcdOfImage(image) == 0 {
+		r.EtcdImage = image
+	}
+	return r.KeepingEtcdImage(version, image)
 }
 
 // etcd returns the component for a minor release. An image of another one gives way to the remembered or the official image.

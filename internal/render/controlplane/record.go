@@ -24,7 +24,7 @@ type Record struct {
 	Version string `json:"version,omitempty"`
 	// Etcd is its minor release, and 0 until it has run.
 	Etcd int `json:"etcd,omitempty"`
-	// EtcdImage is the one that runs the data while the ClusterVersion's own is of a later release.
+	// EtcdImage is the one that runs the data while the ClusterVersion's own is of another release.
 	EtcdImage string `json:"etcdImage,omitempty"`
 	Step      Step   `json:"step,omitzero"`
 	// IsInferred means that none was kept, and that none need be while it stays the default.

@@ -117,7 +117,7 @@ func TestARaisedEtcdKeepsTheOldImageUntilItHasServed(t *testing.T) {
 		for raised, next := range map[string]string{"mirror/etcd:3.6.1": "mirror/etcd:3.6.1", "": "", "mirror/etcd:3.7.1": ""} {
 			version := v1alpha1.ClusterVersionSpec{KubernetesVersion: "v1.34.0", Etcd: v1alpha1.Component{Image: raised}}
 			running := cmp.Or(next, "official/etcd:3.6.5-0")
-			waiting := Record{Etcd: 5}.KeepingEtcdImage(version, old)
+			waiting := Record{Etcd: 5}.ServedBy(v1alpha1.ClusterVersionSpec{Etcd: v1alpha1.Component{Image: old}}, old).KeepingEtcdImage(version, old)
 			begun := waiting.Toward("v", Goal{Version: "v", Etcd: EtcdOf(version)}, time.Time{}).KeepingEtcdImage(version, running)
 			served := next
 			if EtcdOf(version) > 6 {
@@ -129,6 +129,23 @@ func TestARaisedEtcdKeepsTheOldImageUntilItHasServed(t *testing.T) {
 				if got, _ := (&Plane{Record: record.KeepingEtcdImage(version, running), Version: version}).etcd(); got.Image != want {
 					t.Errorf("from %s to %q, %+v runs %q, want %q", old, raised, record, got.Image, want)
 				}
+			}
+		}
+	}
+}
+
+func TestOnlyAnEtcdImageThatHasServedIsKept(t *testing.T) {
+	const pinned, mistyped = "mirror/etcd@sha256:3", "mirror/etcd:3-6-5"
+	with := func(image string) v1alpha1.ClusterVersionSpec {
+		return v1alpha1.ClusterVersionSpec{Etcd: v1alpha1.Component{Image: image}}
+	}
+	raised := with("mirror/etcd:3.6.5")
+	// With nothing running, the cluster is being made again from retained data.
+	for _, running := range []string{mistyped, ""} {
+		for served, want := range map[string]string{pinned: pinned, "mirror/etcd:3.5.9": ""} {
+			record := Record{Etcd: 5}.ServedBy(with(served), served).KeepingEtcdImage(raised, running)
+			if got, _ := (&Plane{Record: record, Version: raised}).etcd(); got.Image != want {
+				t.Errorf("after %s and then %q it runs %q, want %q", served, running, got.Image, want)
 			}
 		}
 	}

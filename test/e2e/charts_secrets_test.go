@@ -139,7 +139,8 @@ func TestChartsSecretIsHiddenWhereverItCameToBe(t *testing.T) {
 	s.place(onHub, policy, release(repository, "1.0.0", "values: {size: 2}, "+fromSecret))
 	s.remove(thePlacement)
 
-	s.declare(onHub, "policy: {takeover: IfNoDiff}", objects(in("a", configMap("hook", "url: plain")), in("a", configMap("settings", "edited: plain, url: plain"))))
+	s.declare(onHub, "policy: {takeover: IfNoDiff}",
+		objects(in("a", configMap("hook", "url: plain")), in("a", configMap("settings", "edited: plain, url: plain"))))
 	problems := s.problems(v1alpha1.ReasonNotTakenOver, v1alpha1.ReasonNotTakenOver)
 	s.contains(diffs(problems[0]), hiddenURL)
 	s.contains(diffs(problems[1]), hiddenURL, "data.edited:(hidden)>(hidden)")

@@ -20,7 +20,7 @@ type Releases struct {
 	Coming sets.Set[Key]
 	// Hooked are the objects whose deletion waits for a release's pre-delete hooks.
 	Hooked sets.Set[Key]
-	// LeftBehind are the secret values that leaving releases may have put in their objects, which another manifest can take over.
+	// LeftBehind are the secret values that leaving releases may have put in their objects, for those that have no fingerprints yet.
 	LeftBehind map[Key]Hidden
 
 	// Busy is true while a render or a request runs. WaitingFor names what else is to come.

@@ -23,7 +23,7 @@ func TestChartValuesFromSecretsAreNeverShown(t *testing.T) {
 	if len(result.Changes) != 1 || diffs(v1alpha1.Problem{Diffs: result.Changes[0].Diffs}) != `data.size:2>1 data.url:(hidden)>(hidden)` {
 		t.Errorf("the plan is %s", diffs(v1alpha1.Problem{Diffs: result.Changes[0].Diffs}))
 	}
-	// Only the release's record says that the old value was secret.
+	// Nothing in these specs says that the old value was secret.
 	plain := objects(in("a", configMap("settings", "url: plain")))
 	for next, flags := range map[string]string{
 		release(repository.URL, "1.0.0", "values: {size: 1, word: plain}"): "--without-secrets", plain: "",

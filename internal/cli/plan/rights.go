@@ -140,12 +140,15 @@ func hasCharts(text string) bool { return strings.Contains(text, chartsField) }
 
 // hideFormerValues is for live objects that a chart may have given secret values, when its record cannot say which those are.
 func (r *run) hideFormerValues(name marks.Owner, changes []model.Change) {
+	if !r.lacksSecrets {
+		return
+	}
 	subject := r.subjects[name]
 	former := subject
 	if live, exists := r.live.find(subject, ctrlclient.ObjectKeyFromObject(subject)).(owner.Object); exists && !name.IsInstance() {
 		former = live
 	}
-	if r.lacksSecrets && (hasCharts(r.live.textOf(former)+r.state.textOf(subject)) || placement.HasReleases(former.OwnerStatus())) {
+	if hasCharts(r.live.textOf(former)+r.state.textOf(subject)) || placement.HasReleases(former.OwnerStatus()) {
 		for i := range changes {
 			changes[i].Diffs = model.HideLive(changes[i].Diffs)
 		}

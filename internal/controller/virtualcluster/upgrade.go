@@ -95,12 +95,12 @@ func (p *planner) readRecord(ctx context.Context, cluster *v1alpha1.VirtualClust
 
 // begin takes the next step toward a goal, if one is needed and nothing is in its way.
 func (p *planner) begin(goal controlplane.Goal, current, target *v1alpha1.ClusterVersion) {
-	switch next, pinned := p.record.Toward(current.Name, goal, time.Now()), p.record.EtcdImage; {
+	switch next := p.record.Toward(current.Name, goal, time.Now()); {
 	case !next.IsUnderWay():
 		p.record = next
 	case p.image(target) == "":
 		p.obstacle = errNoImage
-	case next.Step.Etcd < goal.Etcd && pinned != "" && controlplane.EtcdOfImage(pinned) == 0:
+	case next.Step.Etcd < goal.Etcd && controlplane.IsOpaque(p.record.EtcdImage):
 		p.obstacle = model.Faultf(v1alpha1.ReasonInvalid, "etcd has more than one minor release to go, and the image that it runs does not say which it is. "+
 			"Have an admin give the etcd.image of %s a tag such as 3.5.24.", current.Name)
 	default:

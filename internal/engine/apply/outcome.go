@@ -92,8 +92,9 @@ func (j *job) fighting(a *assessment) schedule.Outcome {
 }
 
 func (j *job) flagged(reason v1alpha1.Reason, message string, differences compare.Differences) schedule.Outcome {
-	problem := model.NewProblem(j.site.Name, j.Key, j.View.Kind.Version, reason, j.hidden().Redact(message))
-	problem.Diffs = j.applier.describe(j.Key.GroupKind, differences, j.hidden())
+	hidden := j.hidden()
+	problem := model.NewProblem(j.site.Name, j.Key, j.View.Kind.Version, reason, hidden.Redact(message))
+	problem.Diffs = j.applier.describe(j.Key.GroupKind, differences, hidden)
 	if j.mayHoldUnknownSecrets() {
 		problem.Diffs = model.HideLive(problem.Diffs)
 	}
@@ -114,8 +115,9 @@ func (j *job) examine(ctx context.Context) schedule.Outcome {
 	}
 	if result.Sickness.Why == "" {
 		result.Seen = j.sighting()
+		return result
 	}
-	if result.Sickness.Why != "" && j.Policy.Judge == nil && health.HasPods(j.live.Content) {
+	if j.Policy.Judge == nil && health.HasPods(j.live.Content) {
 		if pods := health.OfPods(ctx, cmp.Or(j.actor, j.site.Cache.Connection).Typed.CoreV1(), j.live.Content); pods.Why != "" {
 			result.Sickness = model.Sickness{Why: pods.Why, Failed: pods.Failed || result.Sickness.Failed}
 		}

@@ -22,6 +22,9 @@ func EtcdOfImage(image string) (minor int) {
 	return minor
 }
 
+// IsOpaque is true for an image of etcd that names no release, such as a bare digest.
+func IsOpaque(image string) bool { return image != "" && EtcdOfImage(image) == 0 }
+
 // EtcdOf returns the minor release of etcd that a ClusterVersion asks for. The default follows kubeadm.
 func EtcdOf(version v1alpha1.ClusterVersionSpec) int {
 	switch given, kubernetes := EtcdOfImage(version.Etcd.Image), MinorOf(version.KubernetesVersion); {
@@ -45,7 +48,7 @@ func unrecordedEtcd(kubernetes int) int {
 
 // EtcdToward is EtcdOf for data that exists. An image that names no release is taken for the data's.
 func (r Record) EtcdToward(version v1alpha1.ClusterVersionSpec) int {
-	if image := version.Etcd.Image; image != "" && EtcdOfImage(image) == 0 && r.Etcd != 0 {
+	if IsOpaque(version.Etcd.Image) && r.Etcd != 0 {
 		return r.Etcd
 	}
 	return EtcdOf(version)
@@ -61,7 +64,7 @@ func (r Record) KeepingEtcdImage(version v1alpha1.ClusterVersionSpec, running st
 
 // ServedBy remembers an image that names no release, since it may have taken the data further than the record knows.
 func (r Record) ServedBy(version v1alpha1.ClusterVersionSpec, image string) Record {
-	if r.EtcdImage = ""; EtcdOfImage(image) == 0 {
+	if r.EtcdImage = ""; IsOpaque(image) {
 		r.EtcdImage = image
 	}
 	return r.KeepingEtcdImage(version, image)
@@ -70,7 +73,7 @@ func (r Record) ServedBy(version v1alpha1.ClusterVersionSpec, image string) Reco
 // etcd returns the component for a minor release. An image of another one gives way to the remembered or the official image.
 func (p *Plane) etcd() (v1alpha1.Component, string) {
 	component, minor := p.Version.Etcd, cmp.Or(p.Record.runningEtcd(), EtcdOf(p.Version))
-	if isOpaque := component.Image != "" && EtcdOfImage(component.Image) == 0; !isOpaque && EtcdOf(p.Version) != minor {
+	if !IsOpaque(component.Image) && EtcdOf(p.Version) != minor {
 		if component.Image = ""; minor == p.Record.Etcd {
 			component.Image = p.Record.EtcdImage
 		}

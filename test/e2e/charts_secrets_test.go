@@ -123,6 +123,34 @@ func TestChartsObjectWithoutFingerprintsGetsThem(t *testing.T) {
 	s.await(settings, hiddenMark, fingerprints)
 }
 
+func TestChartsSecretIsHiddenOnAnObjectWithoutFingerprints(t *testing.T) {
+	s := private(t, "--no-controllers")
+	s.namespaces("a")
+	repository := s.serveCharts(s.newChart("1.0.0", "settings.yaml", yamlConfigMap("settings", "url: db://{{ .Values.word }}")))
+	s.apply(in("a", secret("one", `stringData: {values.yaml: "word: SECRET"}`)))
+	tenure := s.startTenure()
+	s.place(onHub, "policy: {protect: None}", release(repository.URL, "1.0.0", fromSecret))
+	s.must(stopCleanly(tenure))
+	s.patch(settings, `{metadata: {annotations: {tenure.dev/hidden: null}}}`)
+	// A suspended owner cannot write the fingerprints again.
+	suspendWith := func(url string) {
+		s.declare(onHub, "suspend: true", objects(in("a", configMap("settings", "url: "+url))))
+	}
+
+	suspendWith("first")
+	tenure = s.startTenure()
+	s.contains(diffs(s.problem(v1alpha1.ReasonDiffers)), hiddenURL)
+
+	// With a damaged record, nothing says which values are secret.
+	s.must(stopCleanly(tenure))
+	record := s.kubectl("", "get secrets -n tenure-system -l tenure.dev/release-on -o jsonpath={.items[0].metadata.name}")
+	s.patch("secrets tenure-system/"+record, `{stringData: {state: damaged}}`)
+	suspendWith("second")
+	s.startTenure()
+	s.contains(diffs(s.problems(v1alpha1.ReasonInvalid, v1alpha1.ReasonDiffers)[1]), "data.url:second>(hidden)")
+	s.expect(settings, hiddenMark, "")
+}
+
 func TestChartsSecretIsHiddenWhereverItCameToBe(t *testing.T) {
 	s := shared(t, "a")
 	const hook = "{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: pre-upgrade}}, data: {url: 'db://{{ .Values.word }}'}}"

@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"bufio"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,6 +41,7 @@ func TestSandboxLeavesNoProcessBehind(t *testing.T) {
 			s, dir := shared(t), t.TempDir()
 			args := append([]string{"-c", c.script, "sh", harness.Binary("tenure-sandbox"), "up", "--no-controllers", "--dir", dir}, c.clusters...)
 			cmd := exec.CommandContext(t.Context(), "sh", args...)
+			cmd.Stderr = os.Stderr
 			output, err := cmd.StdoutPipe()
 			s.must(err)
 			s.must(cmd.Start())
@@ -61,5 +65,20 @@ func TestSandboxLeavesNoProcessBehind(t *testing.T) {
 				return nil
 			})
 		})
+	}
+}
+
+func TestSandboxClaimsItsPortsFromOtherSandboxes(t *testing.T) {
+	s := shared(t)
+	var ports map[string]int
+	s.must(json.Unmarshal(s.read(s.cluster.File("ports.json")), &ports))
+	for _, name := range []string{"apiServer", "etcd", "etcdPeer"} {
+		socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: ports[name]})
+		if err == nil {
+			s.must(socket.Close())
+		}
+		if !errors.Is(err, syscall.EADDRINUSE) {
+			t.Errorf("a second claim to the port of %s gave %v", name, err)
+		}
 	}
 }

@@ -24,7 +24,8 @@ type ports struct {
 	EtcdPeer  int `json:"etcdPeer"`
 }
 
-var picked sync.Map
+// claims keeps the sockets of claim from the garbage collector, which would close them.
+var claims sync.Map
 
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
 func url(port int) string     { return "https://" + address(port) }
@@ -38,6 +39,7 @@ func loadOrPickPorts(file string) (ports, error) {
 			return p, fmt.Errorf("%s: %w", file, err)
 		}
 		for _, port := range all {
+			claim(*port) // A pod that restarts has it already.
 			if !isFree(*port) {
 				return p, fmt.Errorf("port %d, named in %s, is in use: is this sandbox running already?", *port, file)
 			}
@@ -60,12 +62,21 @@ func loadOrPickPorts(file string) (ports, error) {
 
 func freePort() (int, error) {
 	for range portTries {
-		port := firstPort + rand.IntN(portCount)
-		if _, taken := picked.LoadOrStore(port, true); !taken && isFree(port) {
+		if port := firstPort + rand.IntN(portCount); claim(port) && isFree(port) {
 			return port, nil
 		}
 	}
 	return 0, errors.New("found no free port on " + loopback)
+}
+
+// claim holds the UDP port of the same number until this process ends. A server takes a while to bind
+// its TCP port, and in that time another sandbox would find it free.
+func claim(port int) bool {
+	socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.ParseIP(loopback), Port: port})
+	if err == nil {
+		claims.Store(port, socket)
+	}
+	return err == nil
 }
 
 func isFree(port int) bool {

@@ -1,12 +1,13 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/internal/cluster/client"
@@ -44,11 +45,32 @@ func (s *syncer) remove(ctx context.Context, kind string, copied metav1.Object, 
 		Body(&metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(copied.GetUID())), GracePeriodSeconds: grace}).Do(ctx).Error())
 }
 
-// create makes a copy, and update replaces one unless nothing differs.
-func (s *syncer) create(ctx context.Context, kind string, wanted runtime.Object) error {
-	return s.hub.RESTClient().Post().Namespace(s.Namespace).Resource(resources[kind]).Body(wanted).Do(ctx).Error()
+// sentLasts outlasts the longest pause between two tries.
+const sentLasts = requestTimeout + 2*lastRetry
+
+// create does not send a copy again just because the cache lacks it. A server charges the quota even for a
+// duplicate that it turns down, and may not recount for five minutes.
+func (s *syncer) create(ctx context.Context, kind string, wanted ctrlclient.Object) error {
+	name, resource := wanted.GetName(), resources[kind]
+	id := useKey(kind, name)
+	_, err, _ := s.creating.Do(id, func() (any, error) {
+		_, wasSent := s.sent.Get(id)
+		if s.sent.Set(id, nil, sentLasts); wasSent {
+			err := s.hub.RESTClient().Get().Namespace(s.Namespace).Resource(resource).Name(name).Do(ctx).Error()
+			if !client.IsAbsent(err, name) {
+				return nil, cmp.Or[error](err, apierrors.NewAlreadyExists(corev1.Resource(resource), name))
+			}
+		}
+		err := s.hub.RESTClient().Post().Namespace(s.Namespace).Resource(resource).Body(wanted).Do(ctx).Error()
+		if isRefusal(err) {
+			s.sent.Delete(id)
+		}
+		return nil, err
+	})
+	return err
 }
 
+// update replaces a copy unless nothing differs.
 func (s *syncer) update(ctx context.Context, kind string, live, wanted ctrlclient.Object) error {
 	if equality.Semantic.DeepEqual(live, wanted) {
 		return nil

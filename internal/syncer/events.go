@@ -91,3 +91,11 @@ func (s *syncer) tell(item key, original runtime.Object, err error) error {
 	}
 	return err
 }
+
+// requestedIn has Events on the hub paced by the room that they ask for. They are all about one object, so
+// otherwise a pod that never fits would silence the rest.
+func requestedIn(event *corev1.Event) string {
+	_, rest, _ := strings.Cut(event.Message, ", requested: ")
+	requested, _, _ := strings.Cut(rest, ", used: ")
+	return requested
+}

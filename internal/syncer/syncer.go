@@ -8,11 +8,13 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
 	typed "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -62,6 +64,9 @@ type syncer struct {
 	backoff           workqueue.TypedRateLimiter[key]
 	// retries paces what the hub has refused, and readmissions what it would now take.
 	retries, readmissions *rate.Limiter
+	// sent has the copies that may be on the hub before they are in the cache.
+	sent     *utilcache.Expiring
+	creating singleflight.Group
 }
 
 // side is one of the two clusters.
@@ -73,12 +78,12 @@ type side struct {
 
 // Run syncs until ctx ends. It outlasts the absence of either server.
 func Run(ctx context.Context, options Options) error {
-	s := &syncer{Options: options, Translator: options.Translator,
+	s := &syncer{Options: options, Translator: options.Translator, sent: utilcache.NewExpiring(),
 		queue: workqueue.NewTypedDelayingQueue[key](), backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstRetry, lastRetry),
 		retries: rate.NewLimiter(retriesPerSecond, retriesPerSecond), readmissions: rate.NewLimiter(retriesPerSecond, retriesPerSecond)}
 	var hubErr, insideErr, metadataErr error
-	s.hub, hubErr = connect(ctx, options.Hub)
-	s.inside, insideErr = connect(ctx, options.Inside)
+	s.hub, hubErr = connect(ctx, options.Hub, record.CorrelatorOptions{SpamKeyFunc: requestedIn})
+	s.inside, insideErr = connect(ctx, options.Inside, record.CorrelatorOptions{})
 	s.originalsMetadata, metadataErr = metadata.NewForConfig(options.Inside)
 	if err := errors.Join(hubErr, insideErr, metadataErr); err != nil {
 		return err
@@ -105,12 +110,12 @@ func Run(ctx context.Context, options Options) error {
 	return group.Wait()
 }
 
-func connect(ctx context.Context, config *rest.Config) (side, error) {
+func connect(ctx context.Context, config *rest.Config, pacing record.CorrelatorOptions) (side, error) {
 	core, err := typed.NewForConfig(config)
 	if err != nil {
 		return side{}, err
 	}
-	events := record.NewBroadcaster(record.WithContext(ctx))
+	events := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(pacing))
 	events.StartRecordingToSink(&typed.EventSinkImpl{Interface: core.Events("")})
 	return side{core, map[string]toolscache.Indexer{}, events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: componentName})}, nil
 }

@@ -39,9 +39,17 @@ func (s *syncer) syncPod(ctx context.Context, item key) error {
 	case copied.DeletionTimestamp != nil:
 		err = s.deleteOriginal(ctx, pod, copied.DeletionGracePeriodSeconds)
 	default:
+		// Its tokens have no original, so no other event would bring back their Secret once it is missing.
+		if tokens := tokensOf(pod); len(workload.Tokens(pod)) > 0 && !s.isCopied(tokens) {
+			s.queue.Add(tokens)
+		}
 		err = s.updatePod(ctx, item, pod, copied)
 	}
 	return errors.Join(err, s.raisePod(ctx, pod, copied))
+}
+
+func tokensOf(pod *corev1.Pod) key {
+	return key{workload.Secret, types.NamespacedName{Namespace: pod.Namespace, Name: workload.TokensOf(pod)}}
 }
 
 func (s *syncer) translatePod(pod *corev1.Pod) (*corev1.Pod, error) {
@@ -60,7 +68,7 @@ func (s *syncer) startPod(ctx context.Context, item key, pod *corev1.Pod) error 
 	}
 	wanted, err := s.translatePod(pod)
 	if isTurnedAway(pod) {
-		s.queue.Add(key{workload.Secret, types.NamespacedName{Namespace: pod.Namespace, Name: workload.TokensOf(pod)}})
+		s.queue.Add(tokensOf(pod))
 		if err == nil {
 			_, err = s.hub.Pods(s.Namespace).Create(ctx, wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		}
@@ -113,7 +121,7 @@ func (s *syncer) provide(ctx context.Context, pod *corev1.Pod) error {
 			if claim, _ := pair[corev1.PersistentVolumeClaim](s, item); claim == nil {
 				return missingClaim(use.Name)
 			}
-		} else if _, isCopied, _ := s.hub.caches[use.Kind].GetByKey(s.Namespace + "/" + s.nameOf(item)); !isCopied {
+		} else if !s.isCopied(item) {
 			switch err := s.syncContent(ctx, item); {
 			case isRefusal(err):
 				return apierrors.NewBadRequest(lacking + explain(use.Kind, err))

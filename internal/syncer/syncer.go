@@ -188,6 +188,11 @@ func pair[T any](s *syncer, item key) (original, copied *T) {
 	return cached[T](s.inside.caches[item.kind], item.Namespace, item.Name), cached[T](s.hub.caches[item.kind], s.Namespace, s.nameOf(item))
 }
 
+func (s *syncer) isCopied(item key) bool {
+	_, exists, _ := s.hub.caches[item.kind].GetByKey(s.Namespace + "/" + s.nameOf(item))
+	return exists
+}
+
 func (s *syncer) nameOf(item key) string { return s.Name(item.Namespace, item.Name) }
 
 func isCopyOf(copied, original metav1.Object) bool {

@@ -8,7 +8,9 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"k8s.io/client-go/rest"
@@ -74,3 +76,39 @@ func withStatus(code int) http.HandlerFunc {
 }
 
 func neverAnswer(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+
+// holdable returns a function that keeps back what the watches of some of these resources report, until release.
+func (p *proxy) holdable(resources []string) func(held ...string) (release func()) {
+	holds := map[string]*sync.RWMutex{}
+	for _, resource := range resources {
+		holds[resource] = &sync.RWMutex{}
+	}
+	holdOf := func(r *http.Request) *sync.RWMutex { return holds[path.Base(r.URL.Path)] }
+	p.answer(func(r *http.Request) bool { return r.URL.Query().Has("watch") && holdOf(r) != nil }, func(w http.ResponseWriter, r *http.Request) {
+		p.forward.ServeHTTP(heldResponse{w, holdOf(r)}, r)
+	})
+	return func(held ...string) func() {
+		for _, resource := range held {
+			holds[resource].Lock()
+		}
+		return func() {
+			for _, resource := range held {
+				holds[resource].Unlock()
+			}
+		}
+	}
+}
+
+// heldResponse sends nothing while its lock is taken.
+type heldResponse struct {
+	http.ResponseWriter
+	hold *sync.RWMutex
+}
+
+func (w heldResponse) Write(data []byte) (int, error) {
+	w.hold.RLock()
+	defer w.hold.RUnlock()
+	return w.ResponseWriter.Write(data)
+}
+
+func (w heldResponse) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -3,7 +3,6 @@ package e2e
 import (
 	"crypto/tls"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,10 +30,8 @@ func TestSyncerAndTheQuota(t *testing.T) {
 	s.apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: ` + v1alpha1.ShareName + `, namespace: "@-pods"},
   spec: {hard: {pods: "4", services: "9", secrets: "99", configmaps: "9", requests.storage: 1Gi}}}`)
 	inside, hub := s.on(startCluster(t, "inside", "--no-controllers")), s.startProxy()
-	var watches sync.RWMutex
-	hub.answer(func(r *http.Request) bool { return r.URL.Query().Has("watch") }, func(w http.ResponseWriter, r *http.Request) {
-		hub.forward.ServeHTTP(heldResponse{w, &watches}, r)
-	})
+	counted := []string{"pods", "secrets", "configmaps", "services"}
+	holdWatches := hub.holdable(counted)
 	s.runSyncer(hub, inside)
 	inside.apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: default}}`)
 	addPod := func(name, spec string) {
@@ -46,13 +43,12 @@ func TestSyncerAndTheQuota(t *testing.T) {
 
 	s.run("each copy is charged once, while the syncer's cache of the hub is behind", func(s *scene) {
 		want := map[string]string{}
-		for _, resource := range []string{"pods", "secrets", "configmaps", "services"} {
+		for _, resource := range counted {
 			used, err := strconv.Atoi(s.value(share, "status.used."+resource))
 			s.must(err)
 			want[resource] = strconv.Itoa(used + 1)
 		}
-		watches.Lock()
-		defer watches.Unlock()
+		defer holdWatches(counted...)()
 		inside.apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: page, namespace: default}}`)
 		inside.apply(`{apiVersion: v1, kind: Service, metadata: {name: web, namespace: default}, spec: {ports: [{port: 80}]}}`)
 		addPod("web", "volumes: [{name: v, configMap: {name: page}}]")
@@ -65,6 +61,19 @@ func TestSyncerAndTheQuota(t *testing.T) {
 		for resource, count := range want {
 			s.expect(share, "status.used."+resource, count)
 		}
+	})
+	s.run("a pod that got in just after a refusal has its token", func(s *scene) {
+		release := sync.OnceFunc(holdWatches("pods"))
+		defer release()
+		addPod("late", "")
+		tokens := "secrets @-pods/" + syncedCluster.Name("default", workload.TokensPrefix+inside.value("pods default/late", "metadata.uid"))
+		s.await("pods @-pods/"+syncedCluster.Name("default", "late"), "status.phase", "Pending")
+		// The syncer learns of its own note of a refusal before it learns of the copy that the next try has made.
+		s.must(inside.tryPatchPart("pods default/late", "status", `{status: {reason: RefusedByHub}}`))
+		s.awaitGone(tokens)
+		release()
+		inside.await("pods default/late", "status.reason", "")
+		s.await(tokens, "type", "Opaque")
 	})
 	s.run("a claim still asks for room after many pods were refused", func(s *scene) {
 		// An event recorder drops what it hears of one object after the first 25.
@@ -110,17 +119,3 @@ func (s *scene) syncerRequests(resource, name string) int {
 	s.must(err)
 	return len(slices.DeleteFunc(requests, func(r harness.Request) bool { return r.ObjectRef.Resource != resource || r.ObjectRef.Name != name }))
 }
-
-// heldResponse sends nothing while its lock is taken.
-type heldResponse struct {
-	http.ResponseWriter
-	hold *sync.RWMutex
-}
-
-func (w heldResponse) Write(data []byte) (int, error) {
-	w.hold.RLock()
-	defer w.hold.RUnlock()
-	return w.ResponseWriter.Write(data)
-}
-
-func (w heldResponse) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -30,6 +30,8 @@ type node struct {
 	testing.TB
 	cluster *harness.Cluster
 	dir     string
+	// cause is why the test gave up. Its steps share it.
+	cause *string
 }
 
 const containerdConfig = `version = 2
@@ -67,7 +69,7 @@ type step struct {
 // play runs steps that share a node, which takes a while to start. Each builds on the one before.
 func (n *node) play(steps ...step) {
 	for _, step := range steps {
-		if !n.TB.(*testing.T).Run(step.name, func(t *testing.T) { step.run(&node{t, n.cluster, n.dir}) }) {
+		if !n.TB.(*testing.T).Run(step.name, func(t *testing.T) { step.run(&node{t, n.cluster, n.dir, n.cause}) }) {
 			return
 		}
 	}
@@ -78,7 +80,13 @@ func startNode(t testing.TB) *node {
 	if address == "" {
 		t.Skip("run it with make test-node")
 	}
-	n := &node{TB: t, dir: t.TempDir()}
+	n := &node{TB: t, dir: t.TempDir(), cause: new("")}
+	// This comes after all the logs, where a reader of the output's end will see it.
+	t.Cleanup(func() {
+		if *n.cause != "" {
+			t.Logf("the test gave up because %.1000s", *n.cause)
+		}
+	})
 	n.cluster = &harness.Cluster{Name: "hub", Dir: n.dir, Flags: []string{"--has-node", "--audit",
 		"--apiserver-flag=--bind-address=0.0.0.0", "--apiserver-flag=--advertise-address=" + address, "--apiserver-flag=--endpoint-reconciler-type=lease"}}
 	// An aggregated server trusts the API server's word for who asks.
@@ -135,8 +143,15 @@ func (n *node) load(spec image.Spec) {
 func (n *node) must(err error) {
 	n.Helper()
 	if err != nil {
+		*n.cause = err.Error()
 		n.Fatal(err)
 	}
+}
+
+func (n *node) giveUp(format string, args ...any) {
+	n.Helper()
+	*n.cause = fmt.Sprintf(format, args...)
+	n.Fatalf("%s\n%s", *n.cause, n.describePods())
 }
 
 func (n *node) file(name, content string) string {
@@ -167,13 +182,13 @@ func (n *node) run(program string, args ...string) string {
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+n.cluster.Kubeconfig(), "HOME="+n.dir)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
-		n.Fatalf("%s %v: %v\n%s\n%s", program, args, err, output, n.describePods())
+		n.giveUp("%s %v: %v\n%s", program, args, err, output)
 	}
 	return string(output)
 }
 
 func (n *node) describePods() string {
-	pods, _ := n.cluster.Kubectl(n.Context(), "", "get", "pods,events", "--all-namespaces", "-o", "wide")
+	pods, _ := n.cluster.Kubectl(n.Context(), "", "get", "pods,resourcequotas,events", "--all-namespaces", "-o", "wide")
 	logs, _ := filepath.Glob("/var/log/pods/tenure-vc-*/*/*.log")
 	for _, name := range logs {
 		text, _ := os.ReadFile(name)
@@ -203,14 +218,14 @@ func (n *node) await(pattern string, args ...string) {
 		output, _ = n.cluster.Kubectl(n.Context(), "", args...)
 		return regexp.MustCompile(pattern).MatchString(output), nil
 	}) != nil {
-		n.Fatalf("kubectl %v never matched %q:\n%s\n%s", args, pattern, output, n.describePods())
+		n.giveUp("kubectl %v never matched %q:\n%s", args, pattern, output)
 	}
 }
 
 func (n *node) until(what string, holds func() bool) {
 	n.Helper()
 	if wait.PollUntilContextTimeout(n.Context(), 300*time.Millisecond, patience, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
-		n.Fatalf("it never happened that %s:\n%s", what, n.describePods())
+		n.giveUp("it never happened that %s", what)
 	}
 }
 

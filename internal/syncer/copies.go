@@ -64,6 +64,9 @@ func (s *syncer) create(ctx context.Context, kind string, wanted ctrlclient.Obje
 		err := s.hub.RESTClient().Post().Namespace(s.Namespace).Resource(resource).Body(wanted).Do(ctx).Error()
 		if isRefusal(err) {
 			s.sent.Delete(id)
+		} else {
+			// A watch that is broken meanwhile may never tell of this copy.
+			s.queue.AddAfter(key{kind, virtual.Original(wanted)}, lastRetry)
 		}
 		return nil, err
 	})

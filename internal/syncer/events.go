@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 	"github.com/tenure/tenure/internal/model/virtual"
@@ -92,10 +93,10 @@ func (s *syncer) tell(item key, original runtime.Object, err error) error {
 	return err
 }
 
-// requestedIn has Events on the hub paced by the room that they ask for. They are all about one object, so
-// otherwise a pod that never fits would silence the rest.
-func requestedIn(event *corev1.Event) string {
+// askPacing repeats each amount that is asked for within the minute for which Tenure heeds it. The Events on the hub
+// are all about one object, so by default a pod that never fits would silence the rest.
+var askPacing = record.CorrelatorOptions{QPS: 1.0 / 15, SpamKeyFunc: func(event *corev1.Event) string {
 	_, rest, _ := strings.Cut(event.Message, ", requested: ")
 	requested, _, _ := strings.Cut(rest, ", used: ")
 	return requested
-}
+}}

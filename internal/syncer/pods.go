@@ -39,10 +39,8 @@ func (s *syncer) syncPod(ctx context.Context, item key) error {
 	case copied.DeletionTimestamp != nil:
 		err = s.deleteOriginal(ctx, pod, copied.DeletionGracePeriodSeconds)
 	default:
-		// Its tokens have no original, so no other event would bring back their Secret once it is missing.
-		if tokens := tokensOf(pod); len(workload.Tokens(pod)) > 0 && !s.isCopied(tokens) {
-			s.queue.Add(tokens)
-		}
+		// Its tokens have no original, whose events would have them made again or renewed.
+		s.queue.Add(tokensOf(pod))
 		err = s.updatePod(ctx, item, pod, copied)
 	}
 	return errors.Join(err, s.raisePod(ctx, pod, copied))
@@ -64,6 +62,10 @@ func (s *syncer) translatePod(pod *corev1.Pod) (*corev1.Pod, error) {
 
 func (s *syncer) startPod(ctx context.Context, item key, pod *corev1.Pod) error {
 	if workload.HasEnded(pod) || len(pod.Spec.SchedulingGates) > 0 {
+		return nil
+	}
+	if s.awaitsServices(pod) {
+		s.queue.AddAfter(item, firstRetry)
 		return nil
 	}
 	wanted, err := s.translatePod(pod)
@@ -112,7 +114,7 @@ type missingClaim string
 
 func (name missingClaim) Error() string { return "there is no PersistentVolumeClaim " + string(name) }
 
-// provide copies what a pod mounts before the pod, since a kubelet that misses something backs off.
+// provide copies what a pod mounts before the pod. A kubelet that misses something backs off, and reads variables only once.
 func (s *syncer) provide(ctx context.Context, pod *corev1.Pod) error {
 	for _, use := range workload.Needs(pod) {
 		item := key{use.Kind, types.NamespacedName{Namespace: pod.Namespace, Name: use.Name}}
@@ -121,13 +123,13 @@ func (s *syncer) provide(ctx context.Context, pod *corev1.Pod) error {
 			if claim, _ := pair[corev1.PersistentVolumeClaim](s, item); claim == nil {
 				return missingClaim(use.Name)
 			}
-		} else if !s.isCopied(item) {
-			switch err := s.syncContent(ctx, item); {
-			case isRefusal(err):
-				return apierrors.NewBadRequest(lacking + explain(use.Kind, err))
-			case ctrlclient.IgnoreAlreadyExists(err) != nil:
-				return err
-			}
+			continue
+		}
+		switch err := s.syncContent(ctx, item); {
+		case isRefusal(err):
+			return apierrors.NewBadRequest(lacking + explain(use.Kind, err))
+		case ctrlclient.IgnoreAlreadyExists(err) != nil:
+			return err
 		}
 	}
 	return nil

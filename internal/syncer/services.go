@@ -2,10 +2,13 @@ package syncer
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure/tenure/internal/render/workload"
 )
@@ -15,7 +18,7 @@ func (s *syncer) syncService(ctx context.Context, item key) error {
 	switch {
 	case copied != nil && (service == nil || !isCopyOf(copied, service)):
 		return s.removeOrphan(ctx, item, copied)
-	case service == nil, item.Namespace == metav1.NamespaceDefault && item.Name == "kubernetes":
+	case service == nil, isAPIService(service):
 		return nil
 	}
 	wanted, err := s.Service(service)
@@ -34,4 +37,22 @@ func (s *syncer) syncService(ctx context.Context, item key) error {
 		_, err = s.inside.Services(item.Namespace).UpdateStatus(ctx, service, metav1.UpdateOptions{})
 	}
 	return err
+}
+
+func isAPIService(service *corev1.Service) bool {
+	return service.Namespace == metav1.NamespaceDefault && service.Name == "kubernetes"
+}
+
+// awaitedTries take under two seconds. A Service that the hub refuses holds up no pod after them.
+const awaitedTries = 5
+
+// awaitsServices is true while a Service that came before a pod lacks its copy. A pod's variables cannot be added later.
+func (s *syncer) awaitsServices(pod *corev1.Pod) bool {
+	return ptr.Deref(pod.Spec.EnableServiceLinks, true) &&
+		slices.ContainsFunc(indexed[corev1.Service](s.inside.caches[serviceKind], byNamespace, pod.Namespace), func(service *corev1.Service) bool {
+			item := key{serviceKind, ctrlclient.ObjectKeyFromObject(service)}
+			_, copied := pair[corev1.Service](s, item)
+			return copied == nil && !isAPIService(service) && !pod.CreationTimestamp.Before(&service.CreationTimestamp) &&
+				s.backoff.NumRequeues(item) < awaitedTries
+		})
 }

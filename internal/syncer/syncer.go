@@ -82,7 +82,7 @@ func Run(ctx context.Context, options Options) error {
 		queue: workqueue.NewTypedDelayingQueue[key](), backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstRetry, lastRetry),
 		retries: rate.NewLimiter(retriesPerSecond, retriesPerSecond), readmissions: rate.NewLimiter(retriesPerSecond, retriesPerSecond)}
 	var hubErr, insideErr, metadataErr error
-	s.hub, hubErr = connect(ctx, options.Hub, record.CorrelatorOptions{SpamKeyFunc: requestedIn})
+	s.hub, hubErr = connect(ctx, options.Hub, askPacing)
 	s.inside, insideErr = connect(ctx, options.Inside, record.CorrelatorOptions{})
 	s.originalsMetadata, metadataErr = metadata.NewForConfig(options.Inside)
 	if err := errors.Join(hubErr, insideErr, metadataErr); err != nil {
@@ -186,11 +186,6 @@ func indexed[T any](cache toolscache.Indexer, index, value string) (objects []*T
 // pair returns an object and its copy, as far as the caches know them.
 func pair[T any](s *syncer, item key) (original, copied *T) {
 	return cached[T](s.inside.caches[item.kind], item.Namespace, item.Name), cached[T](s.hub.caches[item.kind], s.Namespace, s.nameOf(item))
-}
-
-func (s *syncer) isCopied(item key) bool {
-	_, exists, _ := s.hub.caches[item.kind].GetByKey(s.Namespace + "/" + s.nameOf(item))
-	return exists
 }
 
 func (s *syncer) nameOf(item key) string { return s.Name(item.Namespace, item.Name) }

@@ -51,7 +51,11 @@ func (s *syncer) watch(ctx context.Context) (synced []toolscache.InformerSynced)
 				WatchFuncWithContext: all.Watch,
 			}, &metav1.PartialObjectMetadata{}
 		}
-		s.inside.caches[kind] = follow(source, example, toolscache.Indexers{byUse: s.usesOfOriginal}, onChange(func(object metav1.Object, isGone bool) {
+		indexers := toolscache.Indexers{byUse: s.usesOfOriginal}
+		if kind == serviceKind {
+			indexers[byNamespace] = toolscache.MetaNamespaceIndexFunc
+		}
+		s.inside.caches[kind] = follow(source, example, indexers, onChange(func(object metav1.Object, isGone bool) {
 			s.changed(key{kind, ctrlclient.ObjectKey{Namespace: object.GetNamespace(), Name: object.GetName()}}, object, isGone)
 		}))
 		copies := toolscache.NewFilteredListWatchFromClient(s.hub.RESTClient(), resource, s.Namespace,
@@ -91,14 +95,16 @@ func onChange(changed func(object metav1.Object, isGone bool)) toolscache.Resour
 	}
 }
 
-// changed also queues what a pod that has gone may have been the last to need.
+// changed also queues a pod's node, and what a pod that has gone may have been the last to need.
 func (s *syncer) changed(item key, object metav1.Object, isGone bool) {
 	s.queue.Add(item)
 	pod, isPod := object.(*corev1.Pod)
+	if isPod && pod.Spec.NodeName != "" {
+		s.queue.Add(key{nodeKind, ctrlclient.ObjectKey{Name: pod.Spec.NodeName}})
+	}
 	if !isPod || !isGone {
 		return
 	}
-	s.queue.Add(key{nodeKind, ctrlclient.ObjectKey{Name: pod.Spec.NodeName}})
 	isCopy := pod.Namespace == s.Namespace && pod.Name == s.nameOf(item)
 	for _, use := range workload.Needs(pod) {
 		if !isCopy {

@@ -91,11 +91,11 @@ func (p *proxy) holdable(resources []string) func(held ...string) (release func(
 		for _, resource := range held {
 			holds[resource].Lock()
 		}
-		return func() {
+		return sync.OnceFunc(func() {
 			for _, resource := range held {
 				holds[resource].Unlock()
 			}
-		}
+		})
 	}
 }
 

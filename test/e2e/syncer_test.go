@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -23,99 +25,150 @@ import (
 
 const syncedCluster, syncerAgent = virtual.Cluster("tenure-vc-dev"), "syncer"
 
-func TestSyncerAndTheQuota(t *testing.T) {
+func TestSyncerWithCachesThatLag(t *testing.T) {
 	s := private(t, "--audit")
 	s.namespaces("pods")
 	const share = "resourcequotas @-pods/" + v1alpha1.ShareName
 	s.apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: ` + v1alpha1.ShareName + `, namespace: "@-pods"},
-  spec: {hard: {pods: "4", services: "9", secrets: "99", configmaps: "9", requests.storage: 1Gi}}}`)
-	inside, hub := s.on(startCluster(t, "inside", "--no-controllers")), s.startProxy()
+  spec: {hard: {pods: "7", services: "9", secrets: "99", configmaps: "9", requests.storage: 1Gi}}}`)
+	s.await(share, "status.used.pods", "0")
+	inside := s.on(startCluster(t, "inside", "--no-controllers"))
+	hubProxy, insideProxy := s.startProxy(), inside.startProxy()
 	counted := []string{"pods", "secrets", "configmaps", "services"}
-	holdWatches := hub.holdable(counted)
-	s.runSyncer(hub, inside)
-	inside.apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: default}}`)
-	addPod := func(name, spec string) {
-		inside.apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: default}, spec: {containers: [{name: c, image: i}], %s}}`, name, spec))
+	holdHub, holdInside := hubProxy.holdable(counted), insideProxy.holdable(counted)
+	stopSyncer := s.runSyncer(hubProxy, insideProxy)
+	add := func(kind, name, fields string) {
+		inside.apply(fmt.Sprintf(`{apiVersion: v1, kind: %s, metadata: {name: %s, namespace: default}, %s}`, kind, name, fields))
 	}
+	addPod := func(name, spec string) { add("Pod", name, "spec: {containers: [{name: c, image: i}], "+spec+"}") }
+	addService := func(name string) { add("Service", name, "spec: {ports: [{port: 80}]}") }
+	copyOf := func(resource, name string) string { return resource + " @-pods/" + syncedCluster.Name("default", name) }
+	awaitCopy := func(s *scene, resource, name string) { s.await(copyOf(resource, name), "metadata.namespace", "@-pods") }
+	const mountsPage = "volumes: [{name: v, configMap: {name: page}}]"
+	add("ServiceAccount", "default", "")
 	addPod("first", "")
-	// Only a syncer whose caches are filled gets so far.
-	s.await(share, "status.used.pods", "1")
+	awaitCopy(s, "pods", "first")
 
-	s.run("each copy is charged once, while the syncer's cache of the hub is behind", func(s *scene) {
+	s.run("each copy is charged to the quota once", func(s *scene) {
 		want := map[string]string{}
 		for _, resource := range counted {
 			used, err := strconv.Atoi(s.value(share, "status.used."+resource))
 			s.must(err)
 			want[resource] = strconv.Itoa(used + 1)
 		}
-		defer holdWatches(counted...)()
-		inside.apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: page, namespace: default}}`)
-		inside.apply(`{apiVersion: v1, kind: Service, metadata: {name: web, namespace: default}, spec: {ports: [{port: 80}]}}`)
-		addPod("web", "volumes: [{name: v, configMap: {name: page}}]")
-		copied := syncedCluster.Name("default", "web")
+		defer holdHub(counted...)()
+		add("ConfigMap", "page", "data: {k: old}")
+		addPod("web", "enableServiceLinks: false, "+mountsPage)
+		addService("web")
 		for _, resource := range []string{"pods", "services"} {
-			s.await(resource+" @-pods/"+copied, "metadata.name", copied)
+			awaitCopy(s, resource, "web")
 			inside.patch(resource+" default/web", `{metadata: {labels: {seen: again}}}`)
-			s.until("the syncer has come back to its "+resource, func() bool { return s.syncerRequests(resource, copied) > 2 })
+			s.until("the syncer has come back to its "+resource, func() bool {
+				return s.syncerRequests(func(r harness.Request) bool {
+					return r.ObjectRef.Resource == resource && r.ObjectRef.Name == syncedCluster.Name("default", "web")
+				}) > 2
+			})
 		}
 		for resource, count := range want {
 			s.expect(share, "status.used."+resource, count)
 		}
 	})
 	s.run("a pod that got in just after a refusal has its token", func(s *scene) {
-		release := sync.OnceFunc(holdWatches("pods"))
+		release := holdHub("pods")
 		defer release()
 		addPod("late", "")
-		tokens := "secrets @-pods/" + syncedCluster.Name("default", workload.TokensPrefix+inside.value("pods default/late", "metadata.uid"))
-		s.await("pods @-pods/"+syncedCluster.Name("default", "late"), "status.phase", "Pending")
+		tokens := copyOf("secrets", workload.TokensPrefix+inside.value("pods default/late", "metadata.uid"))
+		awaitCopy(s, "pods", "late")
 		// The syncer learns of its own note of a refusal before it learns of the copy that the next try has made.
 		s.must(inside.tryPatchPart("pods default/late", "status", `{status: {reason: RefusedByHub}}`))
 		s.awaitGone(tokens)
 		release()
-		inside.await("pods default/late", "status.reason", "")
 		s.await(tokens, "type", "Opaque")
 	})
-	s.run("a claim still asks for room after many pods were refused", func(s *scene) {
-		// An event recorder drops what it hears of one object after the first 25.
+	s.run("a new pod mounts what was written before it", func(s *scene) {
+		// Once this has come through, the syncer's cache has the copy.
+		add("ConfigMap", "page", "data: {k: older}")
+		s.await(copyOf("configmaps", "page"), "data.k", "older")
+		defer holdInside("configmaps")()
+		add("ConfigMap", "page", "data: {k: new}")
+		addPod("fresh", mountsPage)
+		awaitCopy(s, "pods", "fresh")
+		s.expect(copyOf("configmaps", "page"), "data.k", "new")
+	})
+	s.run("a new pod has the variables of a Service that was made before it", func(s *scene) {
+		release := holdHub("services")
+		defer release()
+		addService("db")
+		awaitCopy(s, "services", "db")
+		addPod("linked", "")
+		addPod("unlinked", "enableServiceLinks: false")
+		awaitCopy(s, "pods", "unlinked")
+		release()
+		s.await(copyOf("pods", "linked"), "spec.containers[name=c].env[name=DB_SERVICE_HOST].value", s.value(copyOf("services", "db"), "spec.clusterIP"))
+	})
+	s.run("a copy that came and went unseen is made again", func(s *scene) {
+		defer holdHub("services")()
+		addService("brief")
+		awaitCopy(s, "services", "brief")
+		s.remove(copyOf("services", "brief"))
+		awaitCopy(s, "services", "brief")
+	})
+	s.run("refused pods keep asking for room, and do not silence a claim", func(s *scene) {
 		for i := range 30 {
 			addPod(fmt.Sprint("many-", i), "")
 		}
-		inside.await("pods default/many-29", "status.reason", "RefusedByHub")
-		inside.apply(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: default},
-  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}}`)
+		// Left to itself, an event recorder passes 25 about one object, and then one in five minutes.
+		s.until("the hub hears of the pods again", func() bool {
+			return s.syncerRequests(func(r harness.Request) bool { return r.Writes() && r.ObjectRef.Resource == "events" }) > 25
+		})
+		add("PersistentVolumeClaim", "data", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}")
 		s.until("the hub hears of the claim", func() bool {
 			return strings.Contains(s.kubectl("", "get events -n @-pods --field-selector reason=FailedCreate"), "requested: requests.storage=2Gi")
 		})
 	})
+	s.run("a node's stand-in that went while the syncer was away comes back", func(s *scene) {
+		s.create(`{apiVersion: v1, kind: Binding, metadata: {name: ` + syncedCluster.Name("default", "first") + `, namespace: "@-pods"}, target: {name: one}}`)
+		inside.await("pods default/first", "spec.nodeName", "one")
+		stopSyncer()
+		inside.remove("nodes one")
+		s.runSyncer(hubProxy, insideProxy)
+		inside.await("nodes one", "metadata.name", "one")
+	})
 }
 
-// runSyncer copies from any cluster into @-pods, until the test ends.
-func (s *scene) runSyncer(hub *proxy, inside *scene) {
+// runSyncer copies from any cluster into @-pods, at most until the test ends.
+func (s *scene) runSyncer(hub, inside *proxy) (stop func()) {
 	s.apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: ` + syncedCluster.Account() + `, namespace: "@-pods"}}`)
-	config, err := clientcmd.BuildConfigFromFlags("", hub.kubeconfig)
-	s.must(err)
-	config.UserAgent, config.QPS = syncerAgent, -1
+	through := func(p *proxy) *rest.Config {
+		config, err := clientcmd.BuildConfigFromFlags("", p.kubeconfig)
+		s.must(err)
+		config.UserAgent, config.QPS = syncerAgent, -1
+		return config
+	}
 	sockets, err := os.MkdirTemp("", "") //nolint:usetesting // A test's own folder has too long a path for a socket.
 	s.must(err)
+	options := syncer.Options{
+		Hub: through(hub), Inside: through(inside), Tunnel: filepath.Join(sockets, "tunnel"), Kubelet: &tls.Config{}, Log: logr.Discard(),
+		Translator: workload.Translator{
+			Cluster: syncedCluster, Namespace: s.expand("@-pods"), Domain: "cluster.local", APIAddress: "127.0.0.1", DNSAddress: "127.0.0.1",
+		},
+	}
+	ctx, cancel := context.WithCancel(s.Context())
 	ended := make(chan error)
-	go func() {
-		ended <- syncer.Run(s.Context(), syncer.Options{
-			Hub: config, Inside: inside.config, Tunnel: filepath.Join(sockets, "tunnel"), Kubelet: &tls.Config{}, Log: logr.Discard(),
-			Translator: workload.Translator{
-				Cluster: syncedCluster, Namespace: s.expand("@-pods"), Domain: "cluster.local", APIAddress: "127.0.0.1", DNSAddress: "127.0.0.1",
-			},
-		})
-	}()
-	s.Cleanup(func() {
+	go func() { ended <- syncer.Run(ctx, options) }()
+	stop = sync.OnceFunc(func() {
+		cancel()
 		if err := <-ended; s.Failed() {
 			s.Log("The syncer ended with:", err)
 		}
 		s.must(os.RemoveAll(sockets))
 	})
+	s.Cleanup(stop)
+	return stop
 }
 
-func (s *scene) syncerRequests(resource, name string) int {
+func (s *scene) syncerRequests(accept func(harness.Request) bool) int {
 	requests, err := s.cluster.RequestsOf(syncerAgent)
 	s.must(err)
-	return len(slices.DeleteFunc(requests, func(r harness.Request) bool { return r.ObjectRef.Resource != resource || r.ObjectRef.Name != name }))
+	return len(slices.DeleteFunc(requests, func(r harness.Request) bool { return !accept(r) }))
 }

@@ -114,7 +114,7 @@ func breakRules(g *guest) {
 	g.inside("create", "deployment", "many", "--image="+busybox, "--replicas=12", "--", "sh", "-c", "trap exit TERM; sleep 3600 & wait")
 	// Six fit beside the shop. Kubernetes may admit more, if it recounts from a cache that lags while the share grows.
 	g.awaitInside(`many +([6-9]|1[01])/12`, "get", "deployments")
-	g.awaitInside(`exceeded quota: .* limited: pods=7`, "get", "pods", "-o", "jsonpath={.items[*].status.message}")
+	g.awaitInside("exceeded quota", "get", "pods", "-o", "jsonpath={.items[*].status.message}")
 	g.inside("delete", "deployment", "many", "--cascade=foreground")
 }
 

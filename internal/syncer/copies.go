@@ -64,8 +64,8 @@ func (s *syncer) create(ctx context.Context, kind string, wanted ctrlclient.Obje
 		err := s.hub.RESTClient().Post().Namespace(s.Namespace).Resource(resource).Body(wanted).Do(ctx).Error()
 		if isRefusal(err) {
 			s.sent.Delete(id)
-		} else {
-			// A watch that is broken meanwhile may never tell of this copy.
+		} else if kind != podKind {
+			// A watch that is broken meanwhile may never tell of this copy. A pod that came and went so may have run.
 			s.queue.AddAfter(key{kind, virtual.Original(wanted)}, lastRetry)
 		}
 		return nil, err

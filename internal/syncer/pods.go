@@ -64,9 +64,8 @@ func (s *syncer) startPod(ctx context.Context, item key, pod *corev1.Pod) error 
 	if workload.HasEnded(pod) || len(pod.Spec.SchedulingGates) > 0 {
 		return nil
 	}
-	if s.awaitsServices(pod) {
-		s.queue.AddAfter(item, firstRetry)
-		return nil
+	if s.backoff.NumRequeues(item) < patientTries && s.awaitsServices(pod) {
+		return errors.New("a Service of its namespace is not on the hub yet")
 	}
 	wanted, err := s.translatePod(pod)
 	if isTurnedAway(pod) {

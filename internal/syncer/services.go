@@ -43,8 +43,8 @@ func isAPIService(service *corev1.Service) bool {
 	return service.Namespace == metav1.NamespaceDefault && service.Name == "kubernetes"
 }
 
-// awaitedTries take under two seconds. A Service that the hub refuses holds up no pod after them.
-const awaitedTries = 5
+// A pod waits for patientTries of its own, which take 13 seconds, and not for a Service that has failed awaitedTries.
+const patientTries, awaitedTries = 8, 5
 
 // awaitsServices is true while a Service that came before a pod lacks its copy. A pod's variables cannot be added later.
 func (s *syncer) awaitsServices(pod *corev1.Pod) bool {

@@ -95,9 +95,10 @@ func TestSyncerWithCachesThatLag(t *testing.T) {
 		awaitCopy(s, "pods", "fresh")
 		s.expect(copyOf("configmaps", "page"), "data.k", "new")
 	})
-	s.run("a new pod has the variables of a Service that was made before it", func(s *scene) {
+	s.run("a new pod has the variables of an earlier Service, and starts without one that is refused", func(s *scene) {
 		release := holdHub("services")
 		defer release()
+		add("Service", "refused", "spec: {ports: [{port: 80}], externalIPs: [192.0.2.1]}")
 		addService("db")
 		awaitCopy(s, "services", "db")
 		addPod("linked", "")
@@ -145,7 +146,7 @@ func (s *scene) runSyncer(hub, inside *proxy) (stop func()) {
 		config.UserAgent, config.QPS = syncerAgent, -1
 		return config
 	}
-	sockets, err := os.MkdirTemp("", "") //nolint:usetesting // A test's own folder has too long a path for a socket.
+	sockets, err := os.MkdirTemp("", "") // A test's own folder has too long a path for a socket.
 	s.must(err)
 	options := syncer.Options{
 		Hub: through(hub), Inside: through(inside), Tunnel: filepath.Join(sockets, "tunnel"), Kubelet: &tls.Config{}, Log: logr.Discard(),

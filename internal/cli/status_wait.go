@@ -17,17 +17,27 @@ import (
 	"github.com/tenure/tenure/internal/cli/terminal"
 )
 
+// tenantsSettle is how long an owner gets to notice that a Tenant has taken its namespace in.
+const tenantsSettle = 5 * time.Second
+
 // awaitReady returns the last overview, and why it is not Ready. It rides out a server's restart.
 func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, timeout time.Duration, needsHealth bool) (*overview.Overview, string) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 	defer cancel()
 	show, finish := newProgress(cmd.ErrOrStderr())
 	defer finish()
-	for failure, start := "", time.Now(); ; {
+	start := time.Now()
+	for failure, tenantsBusyAt := "", start; ; {
 		var total v1alpha1.Summary
 		var behind *overview.Owner
+		tenants := slices.DeleteFunc(slices.Clone(all.Owners), func(o overview.Owner) bool { return o.Kind != "Tenant" })
+		if slices.ContainsFunc(tenants, func(o overview.Owner) bool { return o.State == overview.Progressing }) {
+			tenantsBusyAt = time.Now()
+		}
 		for i, o := range all.Owners {
-			if o.State == overview.Stalled {
+			// What is applied together with its Tenant stalls until that has the namespace.
+			mayPass := o.Namespace != "" && len(tenants) > 0 && time.Since(tenantsBusyAt) < tenantsSettle
+			if o.State == overview.Stalled && !mayPass {
 				return all, fmt.Sprintf("%s is stalled: %s", o.Reference(), o.Message)
 			}
 			if total.Desired, total.Synced = total.Desired+o.Status.Summary.Desired, total.Synced+o.Status.Summary.Synced; o.State != overview.Ready {

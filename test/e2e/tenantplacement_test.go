@@ -185,3 +185,24 @@ func TestSuspendedTenantPlacementDoesNotHoldItsNamespace(t *testing.T) {
 	s.awaitGone(theOwnPlacement)
 	s.expect("configmaps @-b/c", ownerLabel, "")
 }
+
+func TestWaitingOutlastsAStallThatATenantEnds(t *testing.T) {
+	s := private(t)
+	s.namespaces("a")
+	first := s.startTenure()
+	s.deployer("a")
+	s.as("@-alice").declareOwn(objects(configMap("c", "k: v")))
+	s.problemsOf(theOwnPlacement, v1alpha1.ReasonForbidden)
+	_, err := s.tryTenure("status --wait")
+	s.fails(err, "is stalled", "belongs to no Tenant")
+
+	s.must(stopCleanly(first))
+	s.apply(tenant("@", `namespaces: ["@-a"]`))
+	waiting, err := harness.Start(t.Context(), "synced", harness.Binary("tenure"), "status", "--wait", "--kubeconfig", s.cluster.Kubeconfig())
+	s.must(err)
+	s.startTenure()
+	s.awaitExit(waiting)
+	if waiting.Stop() != 0 {
+		t.Errorf("the wait failed: %s", waiting.Output())
+	}
+}

@@ -172,7 +172,7 @@ func TestAddOnsMakeAClusterOfMachineDeployments(t *testing.T) {
 	s.installCRD("cluster-api", "core/config/crd/bases/cluster.x-k8s.io_machinedeployments.yaml")
 	s.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: clusters, labels: {tier: clusters}}}`)
 	s.kubectl("", "apply -f ../../examples/workers/blueprint.yaml")
-	s.kubectl("", "wait blueprint/workload-cluster --for condition=Ready")
+	s.kubectl("", "wait blueprint/workload-cluster --for condition=Ready --timeout "+patience.String())
 	s.kubectl("", "apply -f ../../examples/workers/cluster.yaml")
 	s.awaitMessage(cluster, "Cluster clusters/eu to be ready")
 	s.expectAbsent(pool + "system")

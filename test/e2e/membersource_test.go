@@ -143,12 +143,17 @@ func TestMembersFromArgoCD(t *testing.T) {
 	hub.expect(memberResource+"joined", "metadata.deletionTimestamp", "")
 }
 
+// installCRD returns once discovery lists the kind. It cannot use kubectl wait, which fails on a new CRD's null conditions.
 func (s *scene) installCRD(project, file string) {
+	s.Helper()
 	module, err := harness.ModuleOf(s.Context(), project)
 	s.must(err)
-	for _, command := range []string{"apply --server-side", "wait --for condition=Established"} {
-		_, err := s.cluster.Kubectl(s.Context(), "", append(strings.Fields(command), "-f", filepath.Join(module, file))...)
-		s.must(err)
+	path := filepath.Join(module, file)
+	_, err = s.cluster.Kubectl(s.Context(), "", "apply", "--server-side", "-f", path)
+	s.must(err)
+	for _, definition := range s.parse(string(s.read(path))) {
+		s.await("customresourcedefinitions.apiextensions.k8s.io "+definition.GetName(), "status.conditions[type=Established].status", "True")
+		s.stub(definition.GetName())
 	}
 }
 

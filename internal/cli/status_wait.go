@@ -20,6 +20,21 @@ import (
 // tenantsSettle is how long an owner gets to notice that a Tenant has taken its namespace in.
 const tenantsSettle = 5 * time.Second
 
+// tenantGrace is for an owner that was applied together with its Tenant, and is Forbidden until that has the namespace.
+type tenantGrace struct{ readySince time.Time }
+
+// holds reports whether such a stall may still pass, going by what a read that began at readAt has found.
+func (g *tenantGrace) holds(owners []overview.Owner, readAt time.Time) bool {
+	if slices.ContainsFunc(owners, func(o overview.Owner) bool { return o.Kind == "Tenant" && o.State != overview.Ready }) {
+		g.readySince = time.Time{}
+		return true
+	}
+	if g.readySince.IsZero() {
+		g.readySince = time.Now()
+	}
+	return readAt.Sub(g.readySince) < tenantsSettle && slices.ContainsFunc(owners, func(o overview.Owner) bool { return o.Kind == "Tenant" })
+}
+
 // awaitReady returns the last overview, and why it is not Ready. It rides out a server's restart.
 func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, timeout time.Duration, needsHealth bool) (*overview.Overview, string) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
@@ -27,18 +42,17 @@ func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, t
 	show, finish := newProgress(cmd.ErrOrStderr())
 	defer finish()
 	start := time.Now()
-	for failure, tenantsBusyAt := "", start; ; {
+	var grace tenantGrace
+	for failure, readAt := "", start; ; {
 		var total v1alpha1.Summary
 		var behind *overview.Owner
-		tenants := slices.DeleteFunc(slices.Clone(all.Owners), func(o overview.Owner) bool { return o.Kind != "Tenant" })
-		if slices.ContainsFunc(tenants, func(o overview.Owner) bool { return o.State == overview.Progressing }) {
-			tenantsBusyAt = time.Now()
-		}
+		stall, isGraced := "", grace.holds(all.Owners, readAt)
 		for i, o := range all.Owners {
-			// What is applied together with its Tenant stalls until that has the namespace.
-			mayPass := o.Namespace != "" && len(tenants) > 0 && time.Since(tenantsBusyAt) < tenantsSettle
-			if o.State == overview.Stalled && !mayPass {
-				return all, fmt.Sprintf("%s is stalled: %s", o.Reference(), o.Message)
+			if o.State == overview.Stalled {
+				stall = fmt.Sprintf("%s is stalled: %s", o.Reference(), o.Message)
+				if !isGraced || o.Namespace == "" || o.Reason != string(v1alpha1.ReasonForbidden) {
+					return all, stall
+				}
 			}
 			if total.Desired, total.Synced = total.Desired+o.Status.Summary.Desired, total.Synced+o.Status.Summary.Synced; o.State != overview.Ready {
 				behind = cmp.Or(behind, &all.Owners[i])
@@ -59,12 +73,13 @@ func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, t
 			if cmd.Context().Err() != nil {
 				timeout = time.Since(start).Round(time.Second)
 			}
-			return all, fmt.Sprintf("%s is not %s after %s: %s", behind.Reference(), goal, timeout, cmp.Or(failure, behind.Message))
+			return all, cmp.Or(stall, fmt.Sprintf("%s is not %s after %s: %s", behind.Reference(), goal, timeout, cmp.Or(failure, behind.Message)))
 		case <-time.After(250*time.Millisecond + time.Duration(len(all.Owners))*time.Millisecond):
 		}
+		began := time.Now()
 		switch next, err := read(ctx); {
 		case err == nil:
-			all, failure = next, ""
+			all, failure, readAt = next, "", began
 		case apierrors.IsNotFound(err):
 			return all, behind.Reference() + " was deleted"
 		case ctx.Err() == nil:

@@ -198,6 +198,8 @@ func TestWaitingOutlastsAStallThatATenantEnds(t *testing.T) {
 
 	s.must(stopCleanly(first))
 	s.apply(tenant("@", `namespaces: ["@-a"]`))
+	_, err = s.tryTenure("status --wait --timeout 1s")
+	s.fails(err, "exit status 1", "tenantplacement/shared is stalled")
 	waiting, err := harness.Start(t.Context(), "synced", harness.Binary("tenure"), "status", "--wait", "--kubeconfig", s.cluster.Kubeconfig())
 	s.must(err)
 	s.startTenure()
@@ -205,4 +207,12 @@ func TestWaitingOutlastsAStallThatATenantEnds(t *testing.T) {
 	if waiting.Stop() != 0 {
 		t.Errorf("the wait failed: %s", waiting.Output())
 	}
+
+	// A stall that the Tenant does not end is reported without the timeout, which here is longer than the tests'.
+	s.as("@-alice").declareOwn(objects(`{apiVersion: v1, kind: Namespace, metadata: {name: "@-mine"}}`))
+	s.problemsOf(theOwnPlacement, v1alpha1.ReasonForbidden)
+	waiting, err = harness.Start(t.Context(), "synced", harness.Binary("tenure"), "status", "--wait", "--kubeconfig", s.cluster.Kubeconfig())
+	s.must(err)
+	s.awaitExit(waiting)
+	s.contains(waiting.Output(), "tenantplacement/shared is stalled")
 }

@@ -4,7 +4,7 @@ var tenantStory = []step{
 	{"A tenant's owner makes his own namespace, and it comes with the baseline", []command{
 		do("kubectl apply -f examples/tenants/tenant.yaml", "blue created"),
 		see("kubectl get tenant blue", `blue +True +1 +3`),
-		do("tenure --as bob namespace create blue-dev --tenant blue", "^namespace/blue-dev created"),
+		do("tenure --as bob namespace create blue-dev --tenant blue --timeout 1m", "^namespace/blue-dev created"),
 		see("kubectl --as bob -n blue-dev get resourcequotas,networkpolicies -o name", `(?s)quota.*same-tenant-only`),
 	}},
 	{"He cannot leave his prefix, loosen pod security or delete the baseline", []command{
@@ -19,7 +19,7 @@ var tenantStory = []step{
 	}},
 	{"Deleting the Tenant takes his access and keeps the data", []command{
 		do("kubectl delete tenant blue", "deleted"),
-		refused("kubectl --as bob -n blue-dev get secrets", "Forbidden"),
+		{line: "kubectl --as bob -n blue-dev get secrets", shows: "Forbidden", fails: true, repeats: true},
 		see("kubectl -n blue-dev get secrets,resourcequotas -o name", `(?s)api-key.*quota`),
 	}},
 }

@@ -45,6 +45,7 @@ func TestAKindOfItsOwnIsATopologyInEveryCommand(t *testing.T) {
 	editor.eventually(func() error { return editor.tryApply(shop("size: 1")) })
 	admin.eventually(func() error { return admin.tryApply(shop("size: 2")) })
 	s.ready(theShop)
+	viewer.awaitKubectl("get shops.@.example.com prod -n @-a")
 	viewer.await(theShop, "status.outputs.uid", s.value(placed, "metadata.uid"))
 	s.fails(viewer.tryApply(shop("size: 3")), "forbidden")
 	s.fails(editor.tryApply(shop("size: 11")), "spec.size")
@@ -113,6 +114,7 @@ func TestAKindIsNeverTakenOrLost(t *testing.T) {
 		shopBlueprint("@", "size: {type: nonsense}", ownKind):                        "nonsense",
 	} {
 		s.apply(edit)
+		s.await(theBlueprint, "status.observedGeneration", s.value(theBlueprint, "metadata.generation"))
 		s.awaitMessage(theBlueprint, cause)
 		s.expect(theShop, "spec.note", "mine")
 	}
@@ -173,7 +175,7 @@ func TestAddOnsMakeAClusterOfMachineDeployments(t *testing.T) {
 	s.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: clusters, labels: {tier: clusters}}}`)
 	s.kubectl("", "apply -f ../../examples/workers/blueprint.yaml")
 	s.kubectl("", "wait blueprint/workload-cluster --for condition=Ready --timeout "+patience.String())
-	s.kubectl("", "apply -f ../../examples/workers/cluster.yaml")
+	s.awaitKubectl("apply -f ../../examples/workers/cluster.yaml")
 	s.awaitMessage(cluster, "Cluster clusters/eu to be ready")
 	s.expectAbsent(pool + "system")
 	s.patch("clusters.cluster.x-k8s.io clusters/eu", `{spec: {controlPlaneEndpoint: {host: eu.example.com, port: 6443}}}`)

@@ -80,7 +80,7 @@ func TestOwnersUsualToolsWork(t *testing.T) {
 	s := shared(t)
 	owner := s.declareTenant(olivia)
 	owner.ownNamespace("gone")
-	owner.kubectl("", "delete namespace @-gone --timeout 40s")
+	owner.kubectl("", "delete namespace @-gone --timeout "+patience.String())
 
 	// This is the request of helm install --create-namespace. It is sent for each release.
 	const byHelm = `{apiVersion: v1, kind: Namespace, metadata: {name: "@-app", labels: {name: "@-app"}}}`

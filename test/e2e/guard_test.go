@@ -78,7 +78,7 @@ func TestGuardIsInForceBeforeTheFirstCopyExists(t *testing.T) {
 	s := shared(t, "a")
 	alice := s.as("@-alice")
 	created, err := kubernetes.NewForConfigOrDie(s.config).AppsV1().Deployments(s.expand("@-a")).Watch(t.Context(),
-		metav1.ListOptions{TimeoutSeconds: new(int64(60))})
+		metav1.ListOptions{TimeoutSeconds: new(int64(patience.Seconds()))})
 	s.must(err)
 	defer created.Stop()
 	alice.stub("deployments.apps @-a/web")
@@ -145,7 +145,8 @@ func TestScaleIsRefusedOnlyForTheManagedDeployment(t *testing.T) {
 	s.refused(s.as("system:serviceaccount:kube-system:horizontal-pod-autoscaler",
 		"system:masters").tryPatchPart("deployments.apps @-a/web", "scale", `{spec: {replicas: 2}}`))
 	alice.kubectl("", "scale deployment web -n @-untargeted --replicas 1")
-	alice.kubectl("", "scale deployment web -n @-not-taken --replicas 1")
+	// Its name may have been claimed for a moment, before Tenure saw that it exists.
+	alice.awaitKubectl("scale deployment web -n @-not-taken --replicas 1")
 
 	s.place(objects(), "policy: {onRemove: Delete}")
 	s.create(in("a", web))
@@ -179,6 +180,7 @@ func TestForgedMarksAreRefused(t *testing.T) {
 	const entry = `managedFields: [{manager: tenure, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: ` +
 		`{"f:data": {"f:k": {}}, "f:metadata": {"f:labels": {"f:tenure.dev/owner": {}}}}}]`
 	const refusal = "only Tenure may mark"
+	alice.awaitAccess("a", true)
 	s.fails(alice.tryApply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: "@-a", labels: {tenure.dev/owner: x}}}`,
 		client.FieldOwner("tenure")), refusal)
 	alice.create(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: "@-a", labels: {tenure.dev/owner: x}}, data: {k: v}}`)

@@ -69,8 +69,8 @@ func TestOnlyTheLeaderInstallsCRDsAndNeverOlderOverNewer(t *testing.T) {
 	s.patch(crd, `{metadata: {annotations: {tenure.dev/schema: null}}}`)
 	s.await(crd, schema, strconv.Itoa(install.Schema))
 
-	s.patch("customresourcedefinitions tenants.tenure.dev", `{metadata: {annotations: {tenure.dev/schema: "1000"}}}`)
 	s.must(stopCleanly(leader))
+	s.patch("customresourcedefinitions tenants.tenure.dev", `{metadata: {annotations: {tenure.dev/schema: "1000"}}}`)
 	leader = s.startTenure("--leader-elect")
 	s.expect("customresourcedefinitions tenants.tenure.dev", schema, "1000")
 

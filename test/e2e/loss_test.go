@@ -94,7 +94,7 @@ func TestNoKindWritesASource(t *testing.T) {
 func TestObjectMovedByOneApplyKeepsItsUIDInEitherOrder(t *testing.T) {
 	s := private(t, "--no-controllers")
 	s.namespaces("a")
-	s.startTenure("--removal-delay=5s")
+	s.startTenure("--removal-delay=1m")
 	s.place(objects(configMap("stays", "k: one"), configMap("moves", "")))
 	defer s.sameObjects("configmaps @-a/moves")()
 	s.declare(objects(configMap("stays", "k: two")))

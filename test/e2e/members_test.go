@@ -75,6 +75,22 @@ func (s *scene) read(file string) []byte {
 	return content
 }
 
+// awaitOutput repeats a tenure command that has a time limit of its own, until its output has every part.
+func (s *scene) awaitOutput(command string, parts ...string) (err error) {
+	s.Helper()
+	s.eventually(func() error {
+		var output string
+		output, err = s.tryTenure(command)
+		for _, part := range parts {
+			if !strings.Contains(output, s.expand(part)) {
+				return fmt.Errorf("%q does not contain %q", output, s.expand(part))
+			}
+		}
+		return nil
+	})
+	return err
+}
+
 func (s *scene) awaitMessage(reference, part string) {
 	s.Helper()
 	s.eventually(func() error {

@@ -98,8 +98,7 @@ func pickAndDrain(hub, a, b, c *scene, crash func(meanwhile func())) {
 	b.expectAbsent(theWeb)
 
 	// The old cluster stays for as long as the new one, or any other that is picked, is not healthy.
-	_, err := hub.tryTenure("drain a --timeout 2s")
-	hub.fails(err, "exit status 1", "Waiting for b to be healthy, before it leaves a")
+	hub.fails(hub.awaitOutput("drain a --timeout 2s", "Waiting for b to be healthy, before it leaves a"), "exit status 1")
 	hub.awaitPicks(renamed, "b c", "a")
 	b.await(theWeb, "metadata.name", "web")
 	crash(func() {
@@ -122,7 +121,7 @@ func pickAndDrain(hub, a, b, c *scene, crash func(meanwhile func())) {
 	hub.ready(renamed)
 	stays()
 	a.expectAbsent(theWeb)
-	_, err = hub.tryTenure("drain nobody")
+	_, err := hub.tryTenure("drain nobody")
 	hub.fails(err, "there is no member nobody")
 	hub.remove(renamed)
 }

@@ -75,7 +75,7 @@ func TestRestoredHubIsListedAgainAndItsOrphansCanBeReleased(t *testing.T) {
 
 	defer member.sameObjects("configmaps @-a/later", "secrets @-a/later")()
 	defer member.untouched(c)()
-	hub.contains(hub.tenure("status"), "ConfigMap @-a/later", "Placement/later", "Secret @-a/later", "2 guarded objects", "tenure orphans --release")
+	hub.must(hub.awaitOutput("status", "ConfigMap @-a/later", "Placement/later", "Secret @-a/later", "2 guarded objects", "tenure orphans --release"))
 	hub.contains(hub.tenure("orphans -n other --release --yes"), "No orphan")
 	_, err := hub.tryTenure("orphans --release")
 	hub.fails(err, "nothing was changed")

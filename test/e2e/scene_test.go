@@ -413,6 +413,15 @@ func (s *scene) kubectl(input, command string) string {
 	return output
 }
 
+// awaitKubectl repeats a command until it succeeds.
+func (s *scene) awaitKubectl(command string) {
+	s.Helper()
+	s.eventually(func() error {
+		_, err := s.tryKubectl("", command)
+		return err
+	})
+}
+
 func (s *scene) contains(text string, parts ...string) {
 	s.Helper()
 	for _, part := range parts {

@@ -1,18 +1,22 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenure/tenure/test/harness"
 )
@@ -43,6 +47,16 @@ func TestScripts(t *testing.T) {
 			})
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// awaits PATTERN ARG... repeats tenure until it succeeds and prints a match.
+			"awaits": func(script *testscript.TestScript, _ bool, args []string) {
+				script.Check(wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+					err, output := script.Exec("tenure", args[1:]...), script.ReadFile("stdout")
+					if leaks(output + script.ReadFile("stderr")) {
+						return false, errors.New("it showed a Secret")
+					}
+					return regexp.MustCompile(args[0]).MatchString(output), err
+				}))
+			},
 			// exits CODE ARG... runs tenure.
 			"exits": func(script *testscript.TestScript, _ bool, args []string) {
 				code := 0

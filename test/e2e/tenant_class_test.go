@@ -25,6 +25,7 @@ func TestAClassReachesItsTenants(t *testing.T) {
 	s.apply(tenant("@-second", `className: "@", namespaces: ["@-b"]`))
 	own := []string{olivia, `namespaces: ["@-a"]`, "rules: {serviceTypes: []}", `allowedNamespaceLabels: ["*"]`}
 	owner := s.declareTenant(append(own, `className: "@"`)...)
+	s.ready(theTenant + "-second")
 	s.await("configmaps @-b/c", "data", `{"extra":"b","k":"one"}`)
 	s.expect("configmaps @-a/c", "data", `{"k":"one"}`)
 	s.expect("namespaces @-a", "metadata.labels.team", "@")
@@ -36,6 +37,9 @@ func TestAClassReachesItsTenants(t *testing.T) {
 	result, _ := s.plan(class("two", "docker.io"), "")
 	var changes []string
 	for _, change := range result.Changes {
+		if len(change.Diffs) == 0 {
+			t.Fatalf("a change has no diff: %+v", change)
+		}
 		changes = append(changes, fmt.Sprint(change.Owner, " ", change.Action, " ", change.Diffs[0].Path))
 	}
 	s.contains(strings.Join(changes, "; "),

@@ -142,7 +142,10 @@ func TestQuotaIsNeverOverGranted(t *testing.T) {
 
 func TestRoomGoesWhereItIsAskedFor(t *testing.T) {
 	s := shared(t)
-	owner := s.declareTenant(olivia, `quota: {requests.cpu: "12"}`, `namespaces: ["@-a", "@-b", "@-c"]`, "ownerRoles: [cluster-admin]")
+	// Shares are equal only if every namespace is there when the quota is first split.
+	fields := []string{olivia, `namespaces: ["@-a", "@-b", "@-c"]`, "ownerRoles: [cluster-admin]"}
+	s.declareTenant(fields...)
+	owner := s.declareTenant(append(fields, `quota: {requests.cpu: "12"}`)...)
 	const room, share = `status.hard["requests.cpu"]`, "resourcequotas @-b/tenure-share"
 	s.expect(share, room, "4")
 	s.eventually(func() error {
@@ -161,7 +164,7 @@ func TestRoomGoesWhereItIsAskedFor(t *testing.T) {
 	_, err := s.tryTenure("namespace reserve @-a requests.cpu=12 --as @-olivia --timeout 1s")
 	s.fails(err, "exit status 1", "less than you asked for")
 	owner.remove("deployments.apps @-b/big")
-	s.contains(s.tenure("namespace reserve @-a requests.cpu=12 --timeout 40s --as @-olivia"), "requests.cpu 0/12")
+	s.contains(s.tenure("namespace reserve @-a requests.cpu=12 --as @-olivia --timeout "+patience.String()), "requests.cpu 0/12")
 	s.contains(s.tenure("namespace list --as @-olivia"), "requests.cpu 0/12", "requests.cpu=12")
 	s.tenure("namespace reserve @-a requests.cpu=0 --as @-olivia")
 	s.until("the others have room again", func() bool { return s.value(share, room) != "0" })

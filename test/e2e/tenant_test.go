@@ -195,7 +195,12 @@ func TestMaxNamespacesHoldsInABurst(t *testing.T) {
 	forbidden := v1alpha1.ReasonForbidden
 	problems := s.problemsOf(theTenant, forbidden, forbidden, forbidden)
 	s.contains(problems[0].Message, "beyond maxNamespaces")
-	if bindings := s.kubectl("", "get rolebindings -A --field-selector metadata.name=tenure:owner:admin"); strings.Count(bindings, s.id+"-") != 2 {
+	var bindings string
+	s.until("the namespaces within the limit have their bindings", func() bool {
+		bindings = s.kubectl("", "get rolebindings -A --field-selector metadata.name=tenure:owner:admin")
+		return strings.Count(bindings, s.id+"-") >= 2
+	})
+	if strings.Count(bindings, s.id+"-") != 2 {
 		t.Errorf("bindings:\n%s", bindings)
 	}
 	owner.awaitRefusal(namespaceIn("@", "@-more", ""), "maxNamespaces")

@@ -56,6 +56,7 @@ func runAddOn(n *node) {
 		return found
 	}
 	n.await(`later`, "get", "placement", "metrics", "-o", "jsonpath={.status.clusters[?(@.synced>0)].name}")
+	n.until("the later stage has the Deployment", func() bool { return deployed() == addOnImage+":good" })
 	declare("bad", "hub, later")
 	n.await(`Unhealthy .*ErrImageNeverPull`, "get", "placement", "metrics", "-o", "jsonpath={range .status.problems[*]}{.reason} {.message}{end}")
 	n.await(`^\w+ Waiting$`, "get", "placement", "metrics", "-o", "jsonpath={.status.rollout.stages[*].state}")

@@ -48,7 +48,7 @@ func (n *node) startGuest(name, fields string) *guest {
 	g.awaitStatus("{.phase}", "^Running$")
 	g.plane = n.kubectl("-n", "blue-infra", "get", "virtualcluster", name, "-o", "jsonpath={.status.controlPlaneNamespace}")
 	g.useKubeconfig()
-	g.awaitInside("default", "get", "serviceaccounts")
+	g.awaitInside("(?m)^serviceaccount/default$", "get", "serviceaccounts", "-o", "name")
 	n.await("dns +1/1", "-n", g.plane, "get", "deployments")
 	return g
 }

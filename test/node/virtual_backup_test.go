@@ -79,6 +79,8 @@ func restoreSnapshot(g *guest, snapshot string) {
 func revoke(g *guest) {
 	defer g.keepsPods()()
 	old := g.kubeconfig
+	// The syncer, which carries exec, starts after the API server.
+	g.awaitInShop("^up$", "echo up")
 	token := g.inside("exec", "deployment/shop", "--", "cat", "/var/run/secrets/kubernetes.io/serviceaccount/token")
 	// The restore is not done again when the pod restarts.
 	g.inside("create", "configmap", "since-the-restore")

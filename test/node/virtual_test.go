@@ -34,7 +34,7 @@ func runVirtualCluster(n *node) {
 	n.apply(clusterVersion("v1.37.2", ""))
 	inside := n.createVirtualCluster()
 	n.kubectl(inside, "create", "configmap", "kept", "--from-literal=k=still-here")
-	n.await("default", inside, "get", "serviceaccounts")
+	n.await("(?m)^serviceaccount/default$", inside, "get", "serviceaccounts", "-o", "name")
 	plane := n.kubectl("get", "virtualcluster", "dev", "-o", "jsonpath={.status.controlPlaneNamespace}")
 
 	address := n.kubectl("-n", plane, "get", "pods", "-o", "jsonpath={.items[0].status.podIP}")

@@ -47,10 +47,10 @@ func runShop(g *guest) {
 	g.must(err)
 	g.expect(echoed, "^typed$")
 	forward, err := harness.Start(g.Context(), "Forwarding from", harness.Binary("tenure-sandbox"),
-		"kubectl", g.kubeconfig, "port-forward", "service/shop", "18080:80")
+		"kubectl", g.kubeconfig, "port-forward", "service/shop", "9080:80")
 	g.must(err)
 	defer forward.Stop()
-	g.expect(g.run("/bin/busybox", "wget", "-qO-", "http://127.0.0.1:18080/"), "^hello$")
+	g.expect(g.run("/bin/busybox", "wget", "-qO-", "http://127.0.0.1:9080/"), "^hello$")
 	g.awaitInside(`node +Ready`, "get", "nodes")
 	g.awaitInside(`orders +Bound`, "get", "pvc")
 	g.awaitInside(`Started +pod/shop-`, "get", "events")
@@ -120,7 +120,9 @@ func breakRules(g *guest) {
 
 func reachForTheHub(g *guest) {
 	g.kubectl("-n", "blue-pods", "create", "secret", "generic", "hubs", "--from-literal=k=of-the-hub")
-	g.kubectl("-n", "blue-pods", "run", "hubs", "--image="+busybox, "--labels=app=shop", "--grace-period=1", "--command", "--", "sleep", "3600")
+	// The quota may still count the pods of the step before.
+	g.await("pod/hubs created", "-n", "blue-pods", "run", "hubs", "--image="+busybox, "--labels=app=shop", "--grace-period=1",
+		"--command", "--", "sleep", "3600")
 	g.kubectl("-n", "blue-pods", "expose", "pod", "hubs", "--port=80")
 	g.applyInside(sleeper("thief", "volumes: [{name: v, secret: {secretName: hubs}}], initContainers: "+
 		`[{name: i, image: "`+busybox+`", volumeMounts: [{name: v, mountPath: /v}]}]`))

@@ -40,6 +40,7 @@ func runWebApp(n *node) {
 	n.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {tier: app}}}`)
 	apply("blueprint.yaml")
 	n.kubectl("wait", "blueprint/webapp", "--for=condition=Ready", "--timeout", patience.String())
+	n.await(`^webapps\.`, "api-resources", "--api-group=platform.example.com", "-o", "name")
 	apply("webapp.yaml")
 	n.tenure("status", "webapp/store", "-n", "shop", "--wait", "--healthy", "--timeout", patience.String())
 
@@ -68,4 +69,5 @@ func runWebApp(n *node) {
 	n.kubectl("delete", "webapp/store", "-n", "shop", "--timeout", patience.String())
 	n.await(`^$`, "get", "deployments,jobs,secrets,services", "-n", "shop", "-o", "name")
 	n.kubectl("label", "namespace", "shop", "tier-")
+	n.await("NotFound", "get", "configmap", "settings", "-n", "shop")
 }

@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"errors"
+	"net/http"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tenure/tenure/api/v1alpha1"
 )
@@ -68,4 +71,24 @@ func TestCommandsAcrossAFleetAndUninstall(t *testing.T) {
 	}
 	olivia.patch("configmaps @-x/base", `{data: {k: mine}}`)
 	hub.fails(olivia.tryCreate(`{apiVersion: v1, kind: Namespace, metadata: {name: any}}`), "forbidden")
+}
+
+func TestUninstallTakesNoStallForAStoppedController(t *testing.T) {
+	s := private(t, "--no-controllers")
+	controllers, commands := s.startProxy(), s.startProxy()
+	hold := controllers.holdable([]string{"placements"})
+	s.startTenureWith(controllers.kubeconfig)
+	release := hold("placements")
+	defer release()
+	// The first look at the canary is answered late, with what was true before the stall. The controller hears of it only then.
+	var looks atomic.Int32
+	commands.answer(func(r *http.Request) bool {
+		return r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/placements/tenure-uninstall-") && looks.Add(1) == 1
+	}, func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(5500 * time.Millisecond)
+		commands.forward.ServeHTTP(w, r)
+		release()
+	})
+	_, err := s.tryTenure("uninstall --yes --kubeconfig " + commands.kubeconfig)
+	s.fails(err, "stop it first")
 }

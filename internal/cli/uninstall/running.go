@@ -17,7 +17,8 @@ import (
 	"github.com/tenure/tenure/internal/operator"
 )
 
-const canaryPatience = 3 * time.Second
+// canaryLooks counts answers and not time, so that a server that stalls does not make a controller seem stopped.
+var canaryLooks = wait.Backoff{Duration: 100 * time.Millisecond, Steps: 50}
 
 var errRunning = errors.New("Tenure is running and would put everything back, so nothing was changed; stop it first (helm uninstall, or end tenure run)")
 
@@ -37,7 +38,7 @@ func CheckStopped(ctx context.Context, hub ctrlclient.Client) error {
 	if err := hub.Create(ctx, canary); err != nil {
 		return err
 	}
-	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, canaryPatience, false, func(context.Context) (bool, error) {
+	err = wait.ExponentialBackoffWithContext(ctx, canaryLooks, func(context.Context) (bool, error) {
 		err := hub.Get(ctx, ctrlclient.ObjectKeyFromObject(canary), canary)
 		return len(canary.Finalizers) > 0, err
 	})

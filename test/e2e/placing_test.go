@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tenure/tenure/api/v1alpha1"
@@ -205,4 +207,24 @@ func TestStatusListsAHundredProblemsAndCountsAll(t *testing.T) {
 	if len(status.Problems) != 100 || status.Problems[0].Name != "c000" || status.Problems[99].Name != "c099" {
 		t.Errorf("%d problems, from %s", len(status.Problems), status.Problems[0].Name)
 	}
+}
+
+func TestASchemaThatIsPublishedLateIsNoProblem(t *testing.T) {
+	s := private(t, "--no-controllers")
+	s.namespaces("a")
+	proxy := s.startProxy()
+	s.startTenureWith(proxy.kubeconfig)
+	s.declare(objects(widget("size: 1")))
+	s.problem(v1alpha1.ReasonUnsupported)
+	// Tenure looks four times a second after a CRD has changed.
+	var looks atomic.Int32
+	proxy.answer(func(r *http.Request) bool { return r.URL.Path == "/openapi/v3" && looks.Add(1) <= 8 },
+		func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"paths": {}}`) })
+	s.apply(widgets)
+	s.awaitStatus(thePlacement, func(status *v1alpha1.OwnerStatus) bool {
+		if message := fmt.Sprint(status.Problems); strings.Contains(message, "not published") {
+			t.Fatal(message)
+		}
+		return isTrue(status, v1alpha1.ConditionReady)
+	})
 }

@@ -124,8 +124,12 @@ func (w *Watch) run(ctx context.Context) {
 			known = nil
 			w.change(func() { w.view, w.discovery = View{}, err })
 		case err != nil:
+			// Eager rounds would use up the steps before the server has had time to publish a schema.
+			if eager == 0 {
+				pause = backoff.Step()
+			}
 			// A kind that is known stays so: its feeds tell whether the cluster is reachable.
-			if pause = backoff.Step(); known == nil && (!errors.Is(err, clusterschema.ErrUnpublished) || backoff.Steps == 0) {
+			if known == nil && (!errors.Is(err, clusterschema.ErrUnpublished) || backoff.Steps == 0) {
 				w.change(func() { w.discovery = err })
 			}
 		case found.IsUnborn && known == nil:

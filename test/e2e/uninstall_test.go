@@ -80,15 +80,20 @@ func TestUninstallTakesNoStallForAStoppedController(t *testing.T) {
 	s.startTenureWith(controllers.kubeconfig)
 	release := hold("placements")
 	defer release()
+	isLook := func(r *http.Request) bool {
+		return r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/placements/tenure-uninstall-")
+	}
+	commands.answer(isLook, neverAnswer)
+	_, err := s.tryTenure("uninstall --yes --request-timeout 15s --kubeconfig " + commands.kubeconfig)
+	s.fails(err, "cannot tell whether Tenure is running")
+
 	// The first look at the canary is answered late, with what was true before the stall. The controller hears of it only then.
 	var looks atomic.Int32
-	commands.answer(func(r *http.Request) bool {
-		return r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/placements/tenure-uninstall-") && looks.Add(1) == 1
-	}, func(w http.ResponseWriter, r *http.Request) {
+	commands.answer(func(r *http.Request) bool { return isLook(r) && looks.Add(1) == 1 }, func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(5500 * time.Millisecond)
 		commands.forward.ServeHTTP(w, r)
 		release()
 	})
-	_, err := s.tryTenure("uninstall --yes --kubeconfig " + commands.kubeconfig)
+	_, err = s.tryTenure("uninstall --yes --kubeconfig " + commands.kubeconfig)
 	s.fails(err, "stop it first")
 }

@@ -3,13 +3,13 @@ package uninstall
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,8 +17,10 @@ import (
 	"github.com/tenure/tenure/internal/operator"
 )
 
-// canaryLooks counts answers and not time, so that a server that stalls does not make a controller seem stopped.
-var canaryLooks = wait.Backoff{Duration: 100 * time.Millisecond, Steps: 50}
+const (
+	canaryLooks = 50
+	canaryPause = 100 * time.Millisecond
+)
 
 var errRunning = errors.New("Tenure is running and would put everything back, so nothing was changed; stop it first (helm uninstall, or end tenure run)")
 
@@ -38,16 +40,21 @@ func CheckStopped(ctx context.Context, hub ctrlclient.Client) error {
 	if err := hub.Create(ctx, canary); err != nil {
 		return err
 	}
-	err = wait.ExponentialBackoffWithContext(ctx, canaryLooks, func(context.Context) (bool, error) {
-		err := hub.Get(ctx, ctrlclient.ObjectKeyFromObject(canary), canary)
-		return len(canary.Finalizers) > 0, err
-	})
-	if err == nil {
-		err = errRunning
-	} else if wait.Interrupted(err) {
-		err = nil
+	return errors.Join(checkUntouched(ctx, hub, canary), hub.Delete(ctx, canary))
+}
+
+// checkUntouched counts answers and not time, so that a server that stalls does not make a controller seem stopped.
+func checkUntouched(ctx context.Context, hub ctrlclient.Client, canary *v1alpha1.Placement) error {
+	for range canaryLooks {
+		time.Sleep(canaryPause)
+		if err := hub.Get(ctx, ctrlclient.ObjectKeyFromObject(canary), canary); err != nil {
+			return fmt.Errorf("cannot tell whether Tenure is running, so nothing was changed: %w", err)
+		}
+		if len(canary.Finalizers) > 0 {
+			return errRunning
+		}
 	}
-	return errors.Join(err, hub.Delete(ctx, canary))
+	return nil
 }
 
 func ownLeases(ctx context.Context, hub ctrlclient.Client) ([]coordinationv1.Lease, error) {

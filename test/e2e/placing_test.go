@@ -216,14 +216,25 @@ func TestASchemaThatIsPublishedLateIsNoProblem(t *testing.T) {
 	s.startTenureWith(proxy.kubeconfig)
 	s.declare(objects(widget("size: 1")))
 	s.problem(v1alpha1.ReasonUnsupported)
+	noSchemas := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"paths": {}}`) }
+	complains := func(status *v1alpha1.OwnerStatus) bool {
+		return strings.Contains(fmt.Sprint(status.Problems), "not published")
+	}
+
+	// One that never comes is a problem, and does not use up the time of the next.
+	proxy.answer(func(r *http.Request) bool { return r.URL.Path == "/openapi/v3" }, noSchemas)
+	s.apply(widgets)
+	s.awaitStatus(thePlacement, complains)
+	s.kubectl(widgets, "delete -f -")
+	s.awaitStatus(thePlacement, func(status *v1alpha1.OwnerStatus) bool { return !complains(status) })
+
 	// Tenure looks four times a second after a CRD has changed.
 	var looks atomic.Int32
-	proxy.answer(func(r *http.Request) bool { return r.URL.Path == "/openapi/v3" && looks.Add(1) <= 8 },
-		func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"paths": {}}`) })
+	proxy.answer(func(r *http.Request) bool { return r.URL.Path == "/openapi/v3" && looks.Add(1) <= 8 }, noSchemas)
 	s.apply(widgets)
 	s.awaitStatus(thePlacement, func(status *v1alpha1.OwnerStatus) bool {
-		if message := fmt.Sprint(status.Problems); strings.Contains(message, "not published") {
-			t.Fatal(message)
+		if complains(status) {
+			t.Fatal(status.Problems)
 		}
 		return isTrue(status, v1alpha1.ConditionReady)
 	})

@@ -121,7 +121,7 @@ func (w *Watch) run(ctx context.Context) {
 			return
 		case errors.Is(err, clusterschema.ErrNotServed):
 			stopFeeds()
-			known = nil
+			known, backoff = nil, retries
 			w.change(func() { w.view, w.discovery = View{}, err })
 		case err != nil:
 			// Eager rounds would use up the steps before the server has had time to publish a schema.

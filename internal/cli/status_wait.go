@@ -73,7 +73,11 @@ func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, t
 			if cmd.Context().Err() != nil {
 				timeout = time.Since(start).Round(time.Second)
 			}
-			return all, cmp.Or(stall, fmt.Sprintf("%s is not %s after %s: %s", behind.Reference(), goal, timeout, cmp.Or(failure, behind.Message)))
+			late := fmt.Sprintf("%s is not %s after %s: %s", behind.Reference(), goal, timeout, cmp.Or(failure, behind.Message))
+			if stall != "" && behind.State != overview.Stalled {
+				late += "; " + stall
+			}
+			return all, late
 		case <-time.After(250*time.Millisecond + time.Duration(len(all.Owners))*time.Millisecond):
 		}
 		began := time.Now()

@@ -54,7 +54,7 @@ func TestScripts(t *testing.T) {
 					if leaks(output + script.ReadFile("stderr")) {
 						return false, errors.New("it showed a Secret")
 					}
-					return regexp.MustCompile(args[0]).MatchString(output), err
+					return err == nil && regexp.MustCompile(args[0]).MatchString(output), nil
 				}))
 			},
 			// exits CODE ARG... runs tenure.

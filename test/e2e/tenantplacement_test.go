@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -199,10 +200,10 @@ func TestWaitingOutlastsAStallThatATenantEnds(t *testing.T) {
 	s.must(stopCleanly(first))
 	s.apply(tenant("@", `namespaces: ["@-a"]`))
 	_, err = s.tryTenure("status --wait --timeout 1s")
-	s.fails(err, "exit status 1", "tenantplacement/shared is stalled")
+	s.fails(err, "exit status 1", "is not Ready after 1s", "belongs to no Tenant")
 	waiting, err := harness.Start(t.Context(), "synced", harness.Binary("tenure"), "status", "--wait", "--kubeconfig", s.cluster.Kubeconfig())
 	s.must(err)
-	s.startTenure()
+	second := s.startTenure()
 	s.awaitExit(waiting)
 	if waiting.Stop() != 0 {
 		t.Errorf("the wait failed: %s", waiting.Output())
@@ -215,4 +216,14 @@ func TestWaitingOutlastsAStallThatATenantEnds(t *testing.T) {
 	s.must(err)
 	s.awaitExit(waiting)
 	s.contains(waiting.Output(), "tenantplacement/shared is stalled")
+
+	// A stall of another reason does not wait for a Tenant at all.
+	s.as("@-alice").declareOwn(objects(configMap("c", `k: "$[[ target.namespace.labels.absent ]]"`)))
+	s.problemsOf(theOwnPlacement, v1alpha1.ReasonInvalid)
+	s.must(stopCleanly(second))
+	s.apply(tenant("@-new"))
+	_, err = s.tryTenure("status --wait --timeout 30s")
+	if s.fails(err, "tenantplacement/shared is stalled"); strings.Contains(fmt.Sprint(err), "after 30s") {
+		t.Errorf("it waited: %v", err)
+	}
 }

@@ -43,7 +43,7 @@ func (in *installation) place(ctx context.Context, kind *shape.Kind, written *un
 	want.SetLabels(labels.Merge(want.GetLabels(), labels.Set{nameLabel: in.name}))
 	want.SetAnnotations(labels.Merge(want.GetAnnotations(), annotations))
 	if want.SetResourceVersion(client.CreateOnly); !absent {
-		if err := in.mayTake(live); err != nil {
+		if err := in.mayTake(want, live); err != nil {
 			return false, err
 		}
 		version, err := in.clear(ctx, kind, want, live)
@@ -57,13 +57,16 @@ func (in *installation) place(ctx context.Context, kind *shape.Kind, written *un
 	return err == nil, err
 }
 
-func (in *installation) mayTake(live *unstructured.Unstructured) error {
+func (in *installation) mayTake(want, live *unstructured.Unstructured) error {
 	switch other := live.GetLabels()[nameLabel]; {
 	case marks.ProvenOwner(live) != "":
 		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to %s of Tenure. Take it out of one of the two.",
 			live.GetAnnotations()[marks.OwnerAnnotation])
 	case other != "" && other != in.name:
 		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to the bundle %s. Take it out of one of the two.", other)
+	case marks.SchemaOf(live) > marks.SchemaOf(want):
+		// An older schema would make the server drop the fields that it lacks.
+		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to a later release of Tenure.")
 	case live.GetDeletionTimestamp() != nil:
 		return model.Faultf(v1alpha1.ReasonDrifted, "It is being deleted. Call again once it is gone.")
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -85,6 +86,24 @@ func TestOnlyTheLeaderInstallsCRDsAndNeverOlderOverNewer(t *testing.T) {
 	s.expect(crd, "spec.names.shortNames", `["edited"]`)
 	s.must(stopCleanly(leader))
 	s.until("the new leader has installed its CRDs", func() bool { return s.value(crd, "spec.names.shortNames") != `["edited"]` })
+}
+
+func TestANewerCRDThatComesDuringTheInstallStays(t *testing.T) {
+	s := private(t, "--no-controllers")
+	const crd = "customresourcedefinitions tenants.tenure.dev"
+	s.must(stopCleanly(s.startTenure()))
+	proxy := s.startProxy()
+	// The first check reads only metadata. This read is the one before the write.
+	proxy.answer(func(r *http.Request) bool {
+		return r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/tenants.tenure.dev") && !strings.Contains(r.Header.Get("Accept"), "Metadata")
+	}, func(w http.ResponseWriter, r *http.Request) {
+		if err := s.tryPatch(crd, `{metadata: {annotations: {tenure.dev/schema: "1000"}}}`); err != nil {
+			t.Error(err)
+		}
+		proxy.forward.ServeHTTP(w, r)
+	})
+	s.startTenureWith(proxy.kubeconfig)
+	s.expect(crd, `metadata.annotations["tenure.dev/schema"]`, "1000")
 }
 
 func TestMembersAreRepairedWithoutTheHubOnlyIfNoOtherCanLead(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"embed"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/tenure/tenure/bundle"
 	"github.com/tenure/tenure/internal/cluster/client"
 	"github.com/tenure/tenure/internal/model/builtin"
+	"github.com/tenure/tenure/internal/model/marks"
 )
 
 // CRDs has Tenure's definitions in the folder crds.
@@ -27,9 +27,8 @@ import (
 var CRDs embed.FS
 
 const (
-	// Schema is the value of schemaAnnotation on these CRDs. It rises with every release that changes one.
-	Schema           = 3
-	schemaAnnotation = "tenure.dev/schema"
+	// Schema is the value of marks.SchemaAnnotation on these CRDs. It rises with every release that changes one.
+	Schema = 3
 	// applier is the manager that bundle.Ensure applies them as.
 	applier = "tenure-bundle-tenure"
 )
@@ -37,14 +36,14 @@ const (
 // Definitions installs or upgrades Tenure's CRDs and waits until they are served. It leaves those of a later release.
 func Definitions(ctx context.Context, hub *client.Connection) error {
 	if live, err := installed(ctx, hub); err != nil || slices.ContainsFunc(live,
-		func(crd *metav1.PartialObjectMetadata) bool { return schemaOf(crd) > Schema }) {
+		func(crd *metav1.PartialObjectMetadata) bool { return marks.SchemaOf(crd) > Schema }) {
 		return err
 	}
 	result, err := bundle.Ensure(ctx, hub.Config, CRDs, bundle.Options{Name: "tenure"})
 	if err != nil {
 		return err
 	}
-	// Only a running controller can let a CRD's deletion finish, or have an owner release one.
+	// Only a running controller can let a CRD's deletion finish, or have an owner release one. A later release's stays as it is.
 	result.Failed = slices.DeleteFunc(result.Failed, func(problem bundle.Problem) bool {
 		return problem.Reason == string(v1alpha1.ReasonDrifted) || problem.Reason == string(v1alpha1.ReasonOwnedByAnother)
 	})
@@ -67,7 +66,7 @@ func Definitions(ctx context.Context, hub *client.Connection) error {
 // Upgrade installs the CRDs if one that is there is older. One that was deleted stays so.
 func Upgrade(ctx context.Context, hub *client.Connection) error {
 	live, err := installed(ctx, hub)
-	if err != nil || !slices.ContainsFunc(live, func(crd *metav1.PartialObjectMetadata) bool { return schemaOf(crd) < Schema }) {
+	if err != nil || !slices.ContainsFunc(live, func(crd *metav1.PartialObjectMetadata) bool { return marks.SchemaOf(crd) < Schema }) {
 		return err
 	}
 	return Definitions(ctx, hub)
@@ -85,12 +84,6 @@ func installed(ctx context.Context, hub *client.Connection) (live []*metav1.Part
 		}
 	}
 	return live, err
-}
-
-// schemaOf is 0 for the first release, which had no number.
-func schemaOf(crd metav1.Object) int {
-	number, _ := strconv.Atoi(crd.GetAnnotations()[schemaAnnotation])
-	return number
 }
 
 // disown gives up the claim on the CRDs' fields, so that Helm or a GitOps tool can apply later ones without a conflict.

@@ -18,7 +18,7 @@ func TestSchemaNumberFollowsTheCRDs(t *testing.T) {
 	var all []byte
 	for _, file := range files {
 		text, _ := CRDs.ReadFile(file)
-		if all = append(all, text...); !bytes.Contains(text, fmt.Appendf(nil, "%s: \"%d\"", schemaAnnotation, Schema)) {
+		if all = append(all, text...); !bytes.Contains(text, fmt.Appendf(nil, "%s: \"%d\"", marks.SchemaAnnotation, Schema)) {
 			t.Errorf("%s does not have the number %d", file, Schema)
 		}
 	}

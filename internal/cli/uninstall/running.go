@@ -40,7 +40,14 @@ func CheckStopped(ctx context.Context, hub ctrlclient.Client) error {
 	if err := hub.Create(ctx, canary); err != nil {
 		return err
 	}
-	return errors.Join(checkUntouched(ctx, hub, canary), hub.Delete(ctx, canary))
+	err = checkUntouched(ctx, hub, canary)
+	// The canary goes also after Ctrl-C.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	if left := hub.Delete(ctx, canary); left != nil {
+		return errors.Join(err, fmt.Errorf("the empty Placement %s is left; delete it: %w", canary.Name, left))
+	}
+	return err
 }
 
 // checkUntouched counts answers and not time, so that a server that stalls does not make a controller seem stopped.
@@ -48,7 +55,7 @@ func checkUntouched(ctx context.Context, hub ctrlclient.Client, canary *v1alpha1
 	for range canaryLooks {
 		time.Sleep(canaryPause)
 		if err := hub.Get(ctx, ctrlclient.ObjectKeyFromObject(canary), canary); err != nil {
-			return fmt.Errorf("cannot tell whether Tenure is running, so nothing was changed: %w", err)
+			return fmt.Errorf("cannot tell whether Tenure is running, so nothing was removed: %w", err)
 		}
 		if len(canary.Finalizers) > 0 {
 			return errRunning

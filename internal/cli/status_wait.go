@@ -55,7 +55,10 @@ func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, t
 				}
 			}
 			if total.Desired, total.Synced = total.Desired+o.Status.Summary.Desired, total.Synced+o.Status.Summary.Synced; o.State != overview.Ready {
-				behind = cmp.Or(behind, &all.Owners[i])
+				// An owner whose stall is sat out only waits for another.
+				if behind == nil || behind.State == overview.Stalled {
+					behind = &all.Owners[i]
+				}
 			}
 		}
 		goal := v1alpha1.ConditionReady
@@ -74,7 +77,7 @@ func awaitReady(cmd *cobra.Command, all *overview.Overview, read readOverview, t
 				timeout = time.Since(start).Round(time.Second)
 			}
 			late := fmt.Sprintf("%s is not %s after %s: %s", behind.Reference(), goal, timeout, cmp.Or(failure, behind.Message))
-			if stall != "" && behind.State != overview.Stalled {
+			if stall != "" && (behind.State != overview.Stalled || failure != "") {
 				late += "; " + stall
 			}
 			return all, late

@@ -200,7 +200,7 @@ func TestWaitingOutlastsAStallThatATenantEnds(t *testing.T) {
 	s.must(stopCleanly(first))
 	s.apply(tenant("@", `namespaces: ["@-a"]`))
 	_, err = s.tryTenure("status --wait --timeout 1s")
-	s.fails(err, "exit status 1", "is not Ready after 1s", "belongs to no Tenant")
+	s.fails(err, "exit status 1", "tenant/@ is not Ready after 1s", "; tenantplacement/shared is stalled")
 	waiting, err := harness.Start(t.Context(), "synced", harness.Binary("tenure"), "status", "--wait", "--kubeconfig", s.cluster.Kubeconfig())
 	s.must(err)
 	second := s.startTenure()

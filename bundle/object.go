@@ -64,9 +64,9 @@ func (in *installation) mayTake(want, live *unstructured.Unstructured) error {
 			live.GetAnnotations()[marks.OwnerAnnotation])
 	case other != "" && other != in.name:
 		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to the bundle %s. Take it out of one of the two.", other)
-	case marks.SchemaOf(live) > marks.SchemaOf(want):
+	case want.GetKind() == builtin.CRD.Kind && marks.SchemaOf(live) > marks.SchemaOf(want):
 		// An older schema would make the server drop the fields that it lacks.
-		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to a later release of Tenure.")
+		return model.Faultf(v1alpha1.ReasonOwnedByAnother, "It belongs to a later release of Tenure. Leave it to that release.")
 	case live.GetDeletionTimestamp() != nil:
 		return model.Faultf(v1alpha1.ReasonDrifted, "It is being deleted. Call again once it is gone.")
 	}

@@ -97,6 +97,7 @@ func TestANewerCRDThatComesDuringTheInstallStays(t *testing.T) {
 	proxy.answer(func(r *http.Request) bool {
 		return r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/tenants.tenure.dev") && !strings.Contains(r.Header.Get("Accept"), "Metadata")
 	}, func(w http.ResponseWriter, r *http.Request) {
+		proxy.heal()
 		if err := s.tryPatch(crd, `{metadata: {annotations: {tenure.dev/schema: "1000"}}}`); err != nil {
 			t.Error(err)
 		}

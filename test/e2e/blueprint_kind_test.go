@@ -51,10 +51,7 @@ func TestAKindOfItsOwnIsATopologyInEveryCommand(t *testing.T) {
 	s.fails(editor.tryApply(shop("size: 11")), "spec.size")
 	s.fails(editor.tryApply(shop("size: 1, colour: red")), "colour")
 	s.fails(editor.tryPatch(placed, `{data: {size: "9"}}`), "managed by Shop.@.example.com/@-a/prod")
-	s.eventually(func() error {
-		_, err := s.tryKubectl("", "explain shops.spec.size --api-version @.example.com/v1alpha1")
-		return err
-	})
+	s.awaitKubectl("explain shops.spec.size --api-version @.example.com/v1alpha1")
 
 	s.contains(s.tenure("status -n @-a --as @-view"), "shop.@.example.com/prod", "Ready")
 	s.contains(s.tenure("status shops.@.example.com/prod -n @-a --wait"), "output uid", "1/1 synced")
